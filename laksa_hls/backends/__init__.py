@@ -1,0 +1,1 @@
+"""Writes verified loops as HLS C++, SystemVerilog and their testbenches."""

@@ -1,0 +1,1 @@
+"""Builds and analyses the flat loop inside one process."""

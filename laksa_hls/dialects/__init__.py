@@ -1,0 +1,1 @@
+"""The MLIR dialects that the compiler reads and writes."""

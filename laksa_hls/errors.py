@@ -1,0 +1,72 @@
+"""The errors that the library raises. Each kind has its own exit status on the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a user's file. Line 0 stands for the file as a whole."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+@dataclass(frozen=True)
+class Note:
+    """A second place that an error concerns."""
+
+    message: str
+    location: Location | None = None
+
+
+class LaksaError(Exception):
+    exit_status: ClassVar[int]
+
+    def __init__(
+        self,
+        message: str,
+        location: Location | None = None,
+        *,
+        notes: Sequence[Note] = (),
+        hint: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.location = location
+        self.notes = tuple(notes)
+        self.hint = hint
+
+    def __str__(self) -> str:
+        lines = [_line(self.location, "error", self.message)]
+        lines += [_line(note.location, "note", note.message) for note in self.notes]
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class VerificationError(LaksaError):
+    """A result differs from the expected one, a simulation hangs, or a schedule is illegal."""
+
+    exit_status = 1
+
+
+class InputError(LaksaError):
+    """The input is malformed or unsupported, or the request cannot be met."""
+
+    exit_status = 2
+
+
+class ToolError(LaksaError):
+    """A needed tool is missing or too old."""
+
+    exit_status = 3
+
+
+def _line(location: Location | None, severity: str, message: str) -> str:
+    return f"{location}: {severity}: {message}" if location else f"{severity}: {message}"

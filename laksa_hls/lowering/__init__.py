@@ -1,0 +1,1 @@
+"""Turns tensor graphs and hand-written processes into flat loops joined by channels."""

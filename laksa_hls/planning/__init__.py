@@ -1,0 +1,1 @@
+"""Whole-design decisions: parallelism, channel depths and kinds of memory."""

@@ -1,0 +1,43 @@
+"""A kernel's ports: what one frame holds, and how its elements sit in AXI-Stream beats."""
+
+import math
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Port(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    direction: Literal["in", "out"]
+    shape: tuple[int, ...]
+    type: str
+    """The element type as MLIR spells it: `i8`, `ui8`, `si37`."""
+    lanes: int = 1
+
+    @property
+    def bits(self) -> int:
+        return int(self.type.lstrip("sui"))
+
+    @property
+    def signed(self) -> bool:
+        """Whether an element is sign-extended to fill its slot."""
+        return self.type != "i1" and not self.type.startswith("u")
+
+    @property
+    def slot_bits(self) -> int:
+        """The room that one element takes in a beat."""
+        return max(8, 1 << (self.bits - 1).bit_length())
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def beats(self) -> int:
+        return self.elements // self.lanes
+
+    @property
+    def data_bits(self) -> int:
+        return self.lanes * self.slot_bits

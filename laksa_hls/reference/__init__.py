@@ -1,0 +1,1 @@
+"""Evaluates imported programs directly. Shares no arithmetic with the lowerings."""

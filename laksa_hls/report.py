@@ -1,0 +1,68 @@
+"""The contents of `report.json`. Fields may be added; none changes its meaning."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from laksa_hls.ports import Port
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Budget(_Record):
+    dsp: int
+    bram18: int
+    lut: int
+
+
+class Resources(Budget):
+    ff: int
+
+
+class LoopReport(_Record):
+    ii: int
+    stages: int
+    iterations: int
+    """In one frame."""
+
+
+class ProcessReport(_Record):
+    name: str
+    origin: str
+    """What it computes, and from which line of the source."""
+    loops: list[LoopReport]
+    cycles: int
+    """That one frame keeps it busy."""
+    resources: Resources
+    note: str = ""
+    """Why it is slower or larger than one might expect."""
+
+
+class ChannelReport(_Record):
+    name: str
+    bits: int
+    depth: int
+    lanes: int
+    writer: str
+    reader: str
+    storage: str
+
+
+class Report(_Record):
+    format: Literal[1] = 1
+    top: str
+    target: str
+    part: str
+    clock_mhz: float
+    cpp: list[str]
+    rtl: list[str]
+    ports: list[Port]
+    latency: int
+    interval: int
+    port_bits: int
+    budget: Budget
+    resources: Resources
+    processes: list[ProcessReport]
+    channels: list[ChannelReport]

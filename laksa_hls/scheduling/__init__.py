@@ -1,0 +1,1 @@
+"""Modulo scheduling: the problem, a solver, and a verifier that knows no solver."""

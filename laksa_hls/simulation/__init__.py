@@ -1,0 +1,1 @@
+"""Runs a build folder's C++ and RTL against expected results."""

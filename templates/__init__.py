@@ -1,0 +1,1 @@
+"""Jinja templates and fixed sources, installed as `laksa_hls.templates`."""
