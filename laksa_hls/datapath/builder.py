@@ -1,0 +1,134 @@
+"""Builds the flat loop of one process: arithmetic, plus counters, channels and state."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from laksa_hls.datapath.arithmetic import Arithmetic
+from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.narrowing import narrow
+from laksa_hls.datapath.values import FALSE, TRUE, Table, Value, Wire, constant, number, table
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.dfg import InputType, OutputType, ProcessOp
+from laksa_hls.dialects.lanes import Integers, Lanes, pack_array
+from laksa_hls.targets import Target
+
+
+@dataclass(frozen=True)
+class State:
+    """A register or a RAM, and the range of what is put in it."""
+
+    op: laksa.RegisterOp | laksa.MemoryOp
+    range: Range
+
+
+class Builder(Arithmetic):
+    """Appends a `laksa.loop` to `process`, whose block must hold no other loop by `finish`."""
+
+    def __init__(self, process: ProcessOp, target: Target, iterations: int) -> None:
+        self.process = process
+        self.target = target
+        self.use_dsp = True
+        """Whether products from now on may take DSPs, or must be made of LUTs."""
+        self.loop = laksa.FlatLoopOp(iterations)
+        self.loop.location = process.location
+        self._counters: dict[Hashable, Wire] = {}
+        super().__init__(process.body.block, self.loop.body.block)
+        self.location = process.location
+
+    def finish(self) -> laksa.FlatLoopOp:
+        self.process.body.block.add_op(self.loop)
+        narrow(self.process)
+        return self.loop
+
+    def counter(
+        self, name: str, modulus: int, enable: Value = TRUE, clear: Value = FALSE, step: int = 1
+    ) -> Value:
+        """See `laksa.counter`: it must be back at 0 when the frame ends."""
+        if modulus == 1 or number(enable) == 0:
+            return constant(0)
+        operands = (self._condition(enable), self._condition(clear))
+        key = (*operands, modulus, step)
+        if key not in self._counters:
+            span = Range(0, modulus - 1)
+            attributes = {"modulus": laksa.integer(modulus), "step": laksa.integer(step)}
+            op = self.emit(laksa.CounterOp, operands, span.lanes(), attributes)
+            self._counters[key] = self.named(Wire(op.results[0], 1, span), name)
+        return self._counters[key]
+
+    @property
+    def iteration(self) -> Value:
+        return self.counter("iteration", self.loop.trip_count)
+
+    @property
+    def last_iteration(self) -> Value:
+        return self.named(self.compute("eq", self.iteration, self.loop.trip_count - 1), "last")
+
+    def read(self, port: SSAValue, guard: Value = TRUE, known: Range | None = None) -> Value:
+        """The token taken last from `port`: signed, unless it is `known` not to be negative."""
+        token = cast(OutputType, port.type)
+        signed = known is None or known.low < 0
+        lanes = Lanes(math.prod(token.shape), token.element.bitwidth, signed)
+        op = self.emit(laksa.ReadOp, (port, self._condition(guard)), lanes)
+        span = _with_zero(known or Range(lanes.low, lanes.high))
+        return self.named(Wire(op.results[0], lanes.width, span), f"{port.name_hint}_token")
+
+    def write(self, port: SSAValue, value: Value, guard: Value = TRUE) -> None:
+        token = cast(InputType, port.type)
+        lanes = Lanes(math.prod(token.shape), token.element.bitwidth, value.range.low < 0)
+        self.emit(laksa.WriteOp, (port, self.ssa_as(value, lanes), self._condition(guard)))
+
+    def register(self, name: str, width: int, span: Range) -> State:
+        span = _with_zero(span)
+        return State(self.declare_register(name, span.lanes(width)), span)
+
+    def get(self, register: State) -> Value:
+        word = register.op.word.data
+        op = self.emit(laksa.GetOp, (register.op.handle,), word)
+        return Wire(op.results[0], word.width, register.range)
+
+    def set(self, register: State, value: Value, guard: Value = TRUE) -> None:
+        word = self.ssa_as(value, register.op.word.data)
+        self.emit(laksa.SetOp, (register.op.handle, word, self._condition(guard)))
+
+    def ram(self, name: str, depth: int, width: int, span: Range) -> State:
+        span = _with_zero(span)
+        return State(self.declare_memory(name, depth, span.lanes(width)), span)
+
+    def load(self, memory: State, address: Value) -> Value:
+        """One word for each lane of `address`, which must be in range in every iteration."""
+        word = memory.op.word.data
+        lanes = word._replace(width=word.width * address.width)
+        operands = (memory.op.handle, self.ssa_as(address, address.lanes))
+        op = self.emit(laksa.LoadOp, operands, lanes)
+        wire = Wire(op.results[0], lanes.width, memory.range)
+        return self.named(wire, f"{memory.op.handle.name_hint}_word")
+
+    def store(self, memory: State, address: Value, value: Value, guard: Value = TRUE) -> None:
+        place, word = self.ssa_as(address, address.lanes), self.ssa_as(value, memory.op.word.data)
+        self.emit(laksa.StoreOp, (memory.op.handle, place, word, self._condition(guard)))
+
+    def look_up(self, name: str, entries: Integers, index: Value) -> Value:
+        """`entries[index]` in each lane. The range of `index` must lie within `entries`."""
+        entries = entries[: index.range.high + 1]
+        span = Range.of(entries[index.range.low :])
+        if isinstance(index, Table):
+            return Table(entries[index.rows], index.row, name)
+        if index.width == 1 or span.low == span.high:
+            return self.splat(table(entries[:, None], index, name), index.width)
+        entries = np.clip(entries, *span)
+        rom = self.declare_memory(name, len(entries), span.lanes())
+        rom.attributes["contents"] = pack_array(entries[:, None], span.lanes())
+        return self.load(State(rom, span), index)
+
+    def _condition(self, value: Value) -> SSAValue:
+        return self.ssa_as(value, laksa.CONDITION)
+
+
+def _with_zero(span: Range) -> Range:
+    # State reads as 0 in C++ before it is first set, and what is computed from it may index a ROM.
+    return Range.spanning(span, Range(0, 0))

@@ -1,0 +1,178 @@
+"""Products and dot products, cut to the size of the target's DSP or made of LUTs."""
+
+import numpy as np
+
+from laksa_hls.datapath import exact
+from laksa_hls.datapath.adders import (
+    Term,
+    adder,
+    halve,
+    reduce_groups,
+    signed_digits,
+    sum_terms,
+    weighted_sum,
+)
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.shift_add import constant_dot
+from laksa_hls.datapath.values import Table, Value, number
+from laksa_hls.dialects.lanes import Integers
+
+# A product that takes no more LUTs than this is not worth a DSP.
+_LUTS_WORTH_A_DSP = 32
+
+
+def multiply(builder: Builder, a: Value, b: Value, bits: int | None = None) -> Value:
+    """`a * b` in each lane; if `bits` is given, only that many low bits are right."""
+    if isinstance(a, Table) and not (isinstance(b, Table) and b.row is None):
+        a, b = b, a
+    if isinstance(a, Table) and isinstance(b, Table) and b.row in (None, a.row):
+        return builder.compute("mul", a, b)
+    width = max(a.width, b.width)
+    if shift := a.zeros + b.zeros:
+        a, b = builder.compute("shr", a, a.zeros), builder.compute("shr", b, b.zeros)
+        product = multiply(builder, a, b, None if bits is None else max(1, bits - shift))
+        return builder.compute("shl", product, shift)
+    if isinstance(b, Table) and b.row is None:
+        if _prefers_adders(builder, a, b.rows):
+            if (factor := number(b)) is not None:
+                return builder.splat(weighted_sum(builder, [(a, factor)], registered=True), width)
+            return constant_dot(builder, a, np.arange(width)[None] % a.width, b.rows)
+    elif not builder.use_dsp or _row_luts(a, b) <= _LUTS_WORTH_A_DSP:
+        return _multiply_by_rows(builder, a, b, bits)
+    return _multiply_on_dsps(builder, a, b, bits)
+
+
+def dot(
+    builder: Builder, a: Value, a_picks: Integers, b: Value, b_picks: Integers, bits: int
+) -> Value:
+    """Lane m is the sum over k of `a[a_picks[k, m]] * b[b_picks[k, m]]`, right in `bits` bits."""
+    if isinstance(a, Table):
+        a, a_picks, b, b_picks = b, b_picks, a, a_picks
+    if isinstance(b, Table) and b.row is None and _prefers_adders(builder, a, b.rows):
+        return constant_dot(builder, a, a_picks, b.rows[0, b_picks])
+    if builder.use_dsp and builder.target.packs_products:
+        for operands in ((a, a_picks, b, b_picks), (b, b_picks, a, a_picks)):
+            if (packed := _packed_dot(builder, *operands)) is not None:
+                return packed
+    products = multiply(builder, builder.shuffle(a, a_picks), builder.shuffle(b, b_picks), bits)
+    return reduce_groups(builder, adder(builder), products, a_picks.shape[1])
+
+
+def _prefers_adders(builder: Builder, value: Value, factors: Integers) -> bool:
+    if not builder.use_dsp:
+        return True
+    adders = sum(len(signed_digits(factor)) - 1 for factor in factors.ravel().tolist())
+    return bool(adders * value.lanes.bits <= _LUTS_WORTH_A_DSP // 2 * factors.size)
+
+
+def _row_luts(a: Value, b: Value) -> int:
+    narrow, wide = sorted((a.lanes.bits, b.lanes.bits))
+    return 0 if narrow == 1 else 2 * narrow * wide
+
+
+def _multiply_by_rows(builder: Builder, a: Value, b: Value, bits: int | None) -> Value:
+    narrow, wide = sorted((a, b), key=lambda value: value.lanes.bits)
+    lanes = narrow.lanes
+    rows = []
+    for place in range(min(lanes.bits, bits or lanes.bits)):
+        bit = builder.wrap(builder.compute("shr", builder.wire(narrow), place), 1, signed=False)
+        is_sign = lanes.signed and place == lanes.bits - 1
+        rows.append(Term(builder.select(bit, wide, 0), place, is_sign))
+    return sum_terms(builder, rows, registered=True)
+
+
+def _multiply_on_dsps(builder: Builder, a: Value, b: Value, bits: int | None) -> Value:
+    def places(ports: tuple[int, int]) -> list[tuple[int, int]]:
+        a_shifts, b_shifts = (
+            range(0, max(1, _signed_bits(value) - 1), port - 1)
+            for value, port in zip((a, b), ports, strict=True)
+        )
+        return [(i, j) for i in a_shifts for j in b_shifts if bits is None or i + j < bits]
+
+    wide, narrow = builder.target.multiplier_bits
+    ports = min((wide, narrow), (narrow, wide), key=lambda ports: len(places(ports)))
+    if _signed_bits(a) <= ports[0] and _signed_bits(b) <= ports[1]:
+        return builder.named(builder.compute("mul", a, b), "product")
+    terms = []
+    for i, j in places(ports):
+        pieces = _piece(builder, a, i, ports[0]), _piece(builder, b, j, ports[1])
+        terms.append(Term(multiply(builder, *pieces), i + j))
+    total = sum_terms(builder, terms, registered=True)
+    product = exact.result_range("mul", [a.range, b.range])
+    complete = bits is None or _signed_bits(a) + _signed_bits(b) <= bits
+    return builder.assume(total, product) if complete and len(terms) > 2 else total
+
+
+def _signed_bits(value: Value) -> int:
+    return value.lanes.bits + (not value.lanes.signed)
+
+
+def _piece(builder: Builder, value: Value, shift: int, port: int) -> Value:
+    """The bits from `shift` up that fit a DSP's port. Only the top piece has a sign."""
+    piece = builder.compute("shr", value, shift)
+    is_top = _signed_bits(value) - shift <= port
+    return piece if is_top else builder.wrap(piece, port - 1, signed=False)
+
+
+def _packed_dot(
+    builder: Builder, shared: Value, shared_picks: Integers, paired: Value, paired_picks: Integers
+) -> Value | None:
+    """Computes sums in pairs, as `((high << gap) + low) * shared`, if the operands allow it."""
+    wide, narrow = builder.target.multiplier_bits
+    product = exact.result_range("mul", [shared.range, paired.range])
+    gap = wide - _signed_bits(paired) - 1
+    # The spare bits below the gap let a few packed products be added before they are parted.
+    spare = gap - Range.spanning(product, Range(-1, 0)).lanes().bits
+    lows, highs = _pair_sums(shared_picks)
+    if spare < 0 or _signed_bits(shared) > narrow or len(lows) == shared_picks.shape[1]:
+        return None
+
+    pairs = np.stack([paired_picks[:, lows].ravel(), paired_picks[:, highs].ravel()])
+    distinct, order = _distinct_columns(pairs)
+    low, high = (builder.shuffle(paired, picks) for picks in distinct)
+    packed = builder.shuffle(builder.named(_pack(builder, low, high, gap), "pair"), order)
+    factor = builder.shuffle(shared, shared_picks[:, lows])
+    sums = builder.named(builder.compute("mul", packed, factor), "product_pair")
+
+    width, terms = len(lows), 1
+    while sums.width > width and terms < 1 << spare:
+        sums, terms = builder.concat(halve(builder, adder(builder), sums, width)), 2 * terms
+    span = Range(min(0, terms * product.low), max(0, terms * product.high))
+    low_sums = builder.wrap(sums, gap, signed=True)
+    rounded = builder.compute("add", builder.compute("shr", sums, gap - 1), 1)
+    high_sums = builder.compute("shr", rounded, 1)
+    parts = [
+        builder.registered(builder.named(builder.assume(part, span), name))
+        for part, name in ((low_sums, "low_part"), (high_sums, "high_part"))
+    ]
+    totals = [reduce_groups(builder, adder(builder), part, width) for part in parts]
+    places = np.empty(shared_picks.shape[1], np.int64)
+    places[highs], places[lows] = width + np.arange(width), np.arange(width)
+    return builder.shuffle(totals, places)
+
+
+def _pair_sums(picks: Integers) -> tuple[list[int], list[int]]:
+    """Pairs the sums that read the same lanes. One that is left over pairs with itself."""
+    alike: dict[bytes, list[int]] = {}
+    for index, column in enumerate(picks.T):
+        alike.setdefault(column.tobytes(), []).append(index)
+    pairs = [group[at : at + 2] for group in alike.values() for at in range(0, len(group), 2)]
+    return [pair[0] for pair in pairs], [pair[-1] for pair in pairs]
+
+
+def _distinct_columns(pairs: Integers) -> tuple[Integers, Integers]:
+    """The distinct columns in order of first appearance, and which of them each column is."""
+    keys = pairs[0] * (int(pairs.max()) + 1) + pairs[1]
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return pairs[:, firsts[order]], np.argsort(order)[inverse]
+
+
+def _pack(builder: Builder, low: Value, high: Value, gap: int) -> Value:
+    if isinstance(low, Table) and isinstance(high, Table) and low.row is not None:
+        # With the low weight's borrow stored in the high one, packing takes only wires.
+        high = builder.wire(builder.compute("add", high, builder.compute("shr", low, gap)))
+        field = builder.wrap(builder.wire(low), gap, signed=False)
+        return builder.compute("or", builder.compute("shl", high, gap), field)
+    return builder.compute("add", builder.compute("shl", high, gap), low)

@@ -1,0 +1,407 @@
+"""The `laksa` dialect: a process as one flat loop of operations on lanes.
+
+Arithmetic is exact. An operation takes each operand as the signed or unsigned number that its type
+says, computes without overflow, and wraps the outcome to its result's type. An operand of one lane
+stands for every lane. A condition is one lane of `ui1`.
+
+A scheduled loop has the attributes `ii` and `issue`, and each operation in it has a `cycle`.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import ClassVar, Self, cast
+
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, UnitAttr, i64
+from xdsl.ir import Attribute, Block, Dialect, Operation, Region, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    opt_attr_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import NoTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from laksa_hls.dialects.dfg import InputType, OutputType, ProcessOp
+from laksa_hls.dialects.lanes import (
+    Integers,
+    Lanes,
+    LanesType,
+    StateType,
+    lanes_of,
+    unpack_array,
+)
+
+CONDITION = Lanes(1, 1, signed=False)
+
+ARITY = {
+    "cast": 1,
+    **dict.fromkeys(("add", "sub", "mul", "and", "or", "xor", "min", "max"), 2),
+    **dict.fromkeys(("shl", "shr"), 2),  # by an unsigned amount; `shr` rounds down
+    **dict.fromkeys(("div", "rem"), 2),  # of unsigned operands; the divisor is never 0
+    **dict.fromkeys(("eq", "ne", "lt", "le"), 2),
+    "select": 3,
+}
+"""The kinds of `laksa.compute`, and how many operands each takes."""
+
+
+def integer(value: int) -> IntegerAttr:
+    return IntegerAttr(value, i64)
+
+
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise VerifyException(message)
+
+
+def _require_condition(*values: SSAValue) -> None:
+    _require(all(lanes_of(v) == CONDITION for v in values), "a condition is one lane of ui1")
+
+
+def _require_token(value: SSAValue, port: Attribute) -> None:
+    token, lanes = cast(InputType | OutputType, port), lanes_of(value)
+    fits = (lanes.width, lanes.bits) == (math.prod(token.shape), token.element.bitwidth)
+    _require(fits, "the value's lanes and bits differ from those of the port's token")
+
+
+class LaksaOp(IRDLOperation):
+    """Shares one syntax: `laksa.NAME "KIND"? OPERANDS {ATTRIBUTES} (: RESULT_TYPE)?`."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        kind = parser.parse_optional_str_literal()
+        operands = []
+        if parser.parse_optional_punctuation("(") is not None:
+            operands = parser.parse_comma_separated_list(
+                Parser.Delimiter.NONE, lambda: _parse_defined_value(parser)
+            )
+            parser.parse_punctuation(")")
+        attributes = parser.parse_optional_attr_dict()
+        if kind is not None:
+            attributes["kind"] = StringAttr(kind)
+        types = [parser.parse_type()] if parser.parse_optional_punctuation(":") else []
+        return cls.create(operands=operands, result_types=types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if "kind" in self.attributes:
+            printer.print_string(f" {self.attributes['kind']}")
+        if self.operands:
+            with printer.in_parens():
+                printer.print_list(self.operands, printer.print_ssa_value)
+        printer.print_op_attributes(self.attributes, reserved_attr_names=("kind",))
+        for result in self.results:
+            printer.print_string(f" : {result.type}")
+
+
+def _parse_defined_value(parser: Parser) -> SSAValue:
+    operand = parser.parse_unresolved_operand()
+    defined = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(defined):
+        parser.raise_error(f"%{operand.operand_name} is used before its definition", operand.span)
+    return defined[operand.index]
+
+
+@irdl_op_definition
+class RegisterOp(LaksaOp):
+    """Carries a word from one iteration to a later one. Undefined at the start of a frame."""
+
+    name = "laksa.register"
+    word = attr_def(LanesType)
+    handle = result_def(StateType)
+
+
+@irdl_op_definition
+class MemoryOp(LaksaOp):
+    """A ROM if it has `contents` (depth x lanes), else a RAM, undefined at the start of a frame.
+
+    It has one read port and one write port. A load with several addresses reads as many copies.
+    """
+
+    name = "laksa.memory"
+    word = attr_def(LanesType)
+    depth = attr_def(IntegerAttr)
+    contents = opt_attr_def(DenseIntOrFPElementsAttr)
+    storage = opt_attr_def(StringAttr)
+    """`lut` or `bram`, once planned."""
+    handle = result_def(StateType)
+
+    @property
+    def words(self) -> int:
+        return self.depth.value.data
+
+    @property
+    def copies(self) -> int:
+        loads = (use.operation for use in self.handle.uses)
+        return max(
+            (lanes_of(op.address).width for op in loads if isinstance(op, LoadOp)), default=1
+        )
+
+    def verify_(self) -> None:
+        _require(self.words > 0, "a memory has at least one word")
+        if self.contents is not None:
+            shape = (self.words, self.word.data.width)
+            _require(self.contents.get_shape() == shape, "the contents are not depth x lanes")
+
+
+@irdl_op_definition
+class ConstantOp(LaksaOp):
+    name = "laksa.constant"
+    value = attr_def(DenseIntOrFPElementsAttr)
+    result = result_def(LanesType)
+
+    @property
+    def values(self) -> Integers:
+        return unpack_array(self.value)
+
+    def verify_(self) -> None:
+        lanes, values = lanes_of(self.result), self.values
+        _require(values.shape == (lanes.width,), "a constant has one value for each lane")
+        _require(lanes.holds(int(values.min()), int(values.max())), "a value exceeds its type")
+
+
+@irdl_op_definition
+class ComputeOp(LaksaOp):
+    """Lane-wise arithmetic. With `registered`, nothing may follow it within the same stage."""
+
+    name = "laksa.compute"
+    kind = attr_def(StringAttr)
+    registered = opt_attr_def(UnitAttr)
+    inputs = var_operand_def(LanesType)
+    result = result_def(LanesType)
+
+    def verify_(self) -> None:
+        kind, lanes = self.kind.data, [lanes_of(value) for value in self.inputs]
+        _require(kind in ARITY, f"unknown kind `{kind}`")
+        _require(len(lanes) == ARITY[kind], f"`{kind}` takes {ARITY[kind]} operands")
+        width = lanes_of(self.result).width
+        _require(all(one.width in (1, width) for one in lanes), "the operands' lanes differ")
+        if kind == "select":
+            _require(lanes[0][1:] == CONDITION[1:], "`select` chooses by lanes of ui1")
+        if kind in ("shl", "shr", "div", "rem"):
+            unsigned = lanes[1:] if kind in ("shl", "shr") else lanes
+            _require(not any(one.signed for one in unsigned), f"`{kind}` has a signed operand")
+
+
+@irdl_op_definition
+class ShuffleOp(LaksaOp):
+    """Wires only: picks lanes, by position, from its inputs laid end to end."""
+
+    name = "laksa.shuffle"
+    picks = attr_def(DenseIntOrFPElementsAttr)
+    inputs = var_operand_def(LanesType)
+    result = result_def(LanesType)
+
+    @property
+    def positions(self) -> Integers:
+        return unpack_array(self.picks)
+
+    def verify_(self) -> None:
+        lanes, positions = lanes_of(self.result), self.positions
+        inputs = [lanes_of(value) for value in self.inputs]
+        _require(positions.shape == (lanes.width,), "a shuffle has one pick for each lane")
+        available = sum(one.width for one in inputs)
+        _require(0 <= positions.min() <= positions.max() < available, "a pick is out of range")
+        _require(all(lanes.holds(one.low, one.high) for one in inputs), "the result is too narrow")
+
+
+@irdl_op_definition
+class CounterOp(LaksaOp):
+    """Starts a frame at 0, and must end it there.
+
+    After an iteration it returns to 0 if `clear`, else adds `step` modulo `modulus` if `enable`.
+    """
+
+    name = "laksa.counter"
+    modulus = attr_def(IntegerAttr)
+    step = attr_def(IntegerAttr)
+    enable = operand_def(LanesType)
+    clear = operand_def(LanesType)
+    result = result_def(LanesType)
+
+    def verify_(self) -> None:
+        _require_condition(self.enable, self.clear)
+        modulus = self.modulus.value.data
+        _require(0 < self.step.value.data < modulus, "the step lies between 0 and the modulus")
+        _require(lanes_of(self.result) == Lanes.holding(0, modulus - 1), "wrong type for modulus")
+
+
+class Access(LaksaOp):
+    """An operation on a channel, register or memory, which is its first operand."""
+
+    changes_state: ClassVar[bool] = False
+
+
+@irdl_op_definition
+class ReadOp(Access):
+    """Takes a token if `guard`, and gives the token taken last. Only counters decide `guard`."""
+
+    name = "laksa.read"
+    port = operand_def(OutputType)
+    guard = operand_def(LanesType)
+    result = result_def(LanesType)
+
+    def verify_(self) -> None:
+        _require_condition(self.guard)
+        _require_token(self.result, self.port.type)
+        _require(self.port.has_one_use(), "a flat loop reads a port in one place")
+
+
+@irdl_op_definition
+class WriteOp(Access):
+    """Sends a token if `guard`. Only counters decide `guard`."""
+
+    name = "laksa.write"
+    port = operand_def(InputType)
+    value = operand_def(LanesType)
+    guard = operand_def(LanesType)
+
+    def verify_(self) -> None:
+        _require_condition(self.guard)
+        _require_token(self.value, self.port.type)
+        _require(self.port.has_one_use(), "a flat loop writes a port in one place")
+
+
+@irdl_op_definition
+class GetOp(Access):
+    name = "laksa.get"
+    register = operand_def(StateType)
+    result = result_def(LanesType)
+
+    def verify_(self) -> None:
+        _require(self.result.type == _word(self.register, RegisterOp), "not the register's type")
+
+
+@irdl_op_definition
+class SetOp(Access):
+    name = "laksa.set"
+    changes_state: ClassVar[bool] = True
+    register = operand_def(StateType)
+    value = operand_def(LanesType)
+    guard = operand_def(LanesType)
+
+    def verify_(self) -> None:
+        _require_condition(self.guard)
+        _require(self.value.type == _word(self.register, RegisterOp), "not the register's type")
+        sets = [use for use in self.register.uses if isinstance(use.operation, SetOp)]
+        _require(len(sets) == 1, "a register is set in one place")
+
+
+@irdl_op_definition
+class LoadOp(Access):
+    """One word for each lane of `address`, laid end to end."""
+
+    name = "laksa.load"
+    memory = operand_def(StateType)
+    address = operand_def(LanesType)
+    result = result_def(LanesType)
+
+    def verify_(self) -> None:
+        word, address = _word(self.memory, MemoryOp).data, lanes_of(self.address)
+        words = word._replace(width=word.width * address.width)
+        _require(lanes_of(self.result) == words, "the result is not one word for each address")
+        _require(not address.signed, "an address is unsigned")
+
+
+@irdl_op_definition
+class StoreOp(Access):
+    name = "laksa.store"
+    changes_state: ClassVar[bool] = True
+    memory = operand_def(StateType)
+    address = operand_def(LanesType)
+    value = operand_def(LanesType)
+    guard = operand_def(LanesType)
+
+    def verify_(self) -> None:
+        _require_condition(self.guard)
+        _require(self.value.type == _word(self.memory, MemoryOp), "not the memory's word type")
+        _require(cast(MemoryOp, self.memory.owner).contents is None, "a ROM cannot be stored to")
+        address = lanes_of(self.address)
+        _require(address.width == 1 and not address.signed, "a store has one unsigned address")
+
+
+def _word(handle: SSAValue, kind: type[RegisterOp | MemoryOp]) -> LanesType:
+    _require(isinstance(handle.owner, kind), f"the first operand is not a {kind.name}")
+    return cast(RegisterOp | MemoryOp, handle.owner).word
+
+
+@irdl_op_definition
+class FlatLoopOp(IRDLOperation):
+    """Runs its body `iterations` times for each frame, frame after frame.
+
+    It is the last operation of a `dfg.process`; the registers and memories come before it.
+    """
+
+    name = "laksa.loop"
+    iterations = attr_def(IntegerAttr)
+    ii = opt_attr_def(IntegerAttr)
+    issue = opt_attr_def(IntegerAttr)
+    """The cycle in which an iteration takes its inputs and reserves room for its outputs."""
+    body = region_def("single_block")
+    traits = traits_def(NoTerminator())
+
+    def __init__(self, iterations: int) -> None:
+        super().__init__(attributes={"iterations": integer(iterations)}, regions=[Region(Block())])
+
+    @property
+    def trip_count(self) -> int:
+        return self.iterations.value.data
+
+    @property
+    def ops(self) -> Iterator[Operation]:
+        return iter(self.body.block.ops)
+
+    @property
+    def transfers(self) -> list[ReadOp | WriteOp]:
+        return [op for op in self.ops if isinstance(op, ReadOp | WriteOp)]
+
+    def verify_(self) -> None:
+        _require(self.trip_count > 0, "a loop has at least one iteration")
+        for op in self.ops:
+            allowed = isinstance(op, LaksaOp) and not isinstance(op, RegisterOp | MemoryOp)
+            _require(allowed, f"{op.name} cannot stand in a flat loop")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        attributes = parser.parse_optional_attr_dict()
+        return cls.create(attributes=attributes, regions=[parser.parse_region()])
+
+    def print(self, printer: Printer) -> None:
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" ")
+        printer.print_region(self.body)
+
+
+def flat_loop(process: ProcessOp) -> FlatLoopOp:
+    return cast(FlatLoopOp, process.body.block.last_op)
+
+
+def memories(process: ProcessOp) -> list[MemoryOp]:
+    return [op for op in process.body.block.ops if isinstance(op, MemoryOp)]
+
+
+LAKSA = Dialect(
+    "laksa",
+    [
+        ComputeOp,
+        ConstantOp,
+        CounterOp,
+        FlatLoopOp,
+        GetOp,
+        LoadOp,
+        MemoryOp,
+        ReadOp,
+        RegisterOp,
+        SetOp,
+        ShuffleOp,
+        StoreOp,
+        WriteOp,
+    ],
+    [LanesType, StateType],
+)

@@ -1,0 +1,148 @@
+"""Lowers `arith` and `math` operations, which wrap and have no sign, to exact lane arithmetic.
+
+An `iN` is held as any number that has the same low N bits and fits N bits, signed or unsigned. It
+is given a sign only by the operations that need one, which costs nothing when its range shows that
+it already has it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Attribute, Operation
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineSymExpr,
+)
+
+from laksa_hls.datapath.adders import weighted_sum
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.division import absolute, divide, divide_rounding, modulo
+from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.products import multiply
+from laksa_hls.datapath.values import Value, constant, number
+
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_SIGNLESS = {"addi": "add", "subi": "sub", "andi": "and", "ori": "or", "xori": "xor"}
+_BIT_KEEPING = ("trunci", "bitcast", "unrealized_conversion_cast")
+_UNSIGNED = ("ult", "ule", "ugt", "uge", "ctlz", "mului_extended", "addui_extended")
+
+
+class ScalarOp(NamedTuple):
+    """What an operation computes. A comparison goes by the name of its predicate."""
+
+    name: str
+    operand_bits: int
+    result_bits: int
+
+    @staticmethod
+    def of(op: Operation) -> "ScalarOp":
+        name = op.name.partition(".")[2]
+        if isinstance(op, arith.CmpiOp):
+            name = _PREDICATES[op.predicate.value.data]
+        return ScalarOp(name, bit_width(op.operands[-1].type), bit_width(op.results[0].type))
+
+
+def bit_width(element: Attribute) -> int:
+    """That of an integer type; an `index` has 64 bits."""
+    return element.bitwidth if isinstance(element, IntegerType) else 64
+
+
+def lower_scalar(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> list[Value]:
+    """The results of `op` in every lane."""
+    bits = op.result_bits
+    return [settle(builder, result, bits) for result in _exact_results(builder, op, operands)]
+
+
+def settle(builder: Builder, value: Value, bits: int) -> Value:
+    return value if value.lanes.bits <= bits else builder.wrap(value, bits, signed=True)
+
+
+def _exact_results(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> list[Value]:
+    name, bits = op.name, op.operand_bits
+    if name in _SIGNLESS:
+        return [builder.compute(_SIGNLESS[name], *operands)]
+    if name in _BIT_KEEPING:
+        return list(operands)
+    if name == "muli":
+        return [multiply(builder, operands[0], operands[1], bits)]
+    if name == "select":
+        return [builder.select(builder.wrap(operands[0], 1, signed=False), *operands[1:])]
+    if name in ("shli", "shrsi", "shrui"):
+        amount = builder.compute("min", builder.wrap(operands[1], bits, signed=False), bits)
+        if name == "shli":
+            return [builder.compute("shl", operands[0], amount)]
+        value = builder.wrap(operands[0], bits, signed=name == "shrsi")
+        return [builder.compute("shr", value, amount)]
+
+    signed = not (name.endswith("ui") or name in _UNSIGNED)
+    values = [builder.wrap(operand, bits, signed=signed) for operand in operands]
+    a, b = values[0], values[-1]
+    match name:
+        case "extsi" | "extui" | "index_cast" | "index_castui":
+            return [a]
+        case "minsi" | "minui" | "maxsi" | "maxui":
+            return [builder.compute(name[:3], a, b)]
+        case "eq" | "ne" | "slt" | "sle" | "ult" | "ule":
+            return [builder.compute(name[-2:], a, b)]
+        case "sgt" | "sge" | "ugt" | "uge":
+            return [builder.compute(f"l{name[-1]}", b, a)]
+        case "divsi" | "divui" | "remsi" | "remui":
+            return [divide(builder, a, b)[name.startswith("rem")]]
+        case "floordivsi" | "ceildivsi" | "ceildivui":
+            return [divide_rounding(builder, a, b, up=name.startswith("ceil"))]
+        case "addui_extended" | "mulsi_extended" | "mului_extended":
+            whole = builder.compute("add", a, b) if name[0] == "a" else multiply(builder, a, b)
+            return [whole, builder.compute("shr", whole, bits)]
+        case "absi":
+            return [absolute(builder, a)]
+        case "ctlz":
+            return [builder.compute("sub", bits, _bit_length(builder, a))]
+    raise ValueError(f"no lowering for `{name}`")
+
+
+def _bit_length(builder: Builder, value: Value) -> Value:
+    """A binary search for the highest 1."""
+    bound = Range(0, value.lanes.bits)
+    length: Value = constant(0)
+    for level in reversed(range((value.lanes.bits - 1).bit_length())):
+        step = 1 << level
+        upper = builder.compute("shr", value, step)
+        in_upper = builder.compute("ne", upper, 0)
+        value = builder.wrap(builder.select(in_upper, upper, value), step, signed=False)
+        length = builder.compute("or", length, builder.compute("shl", in_upper, level))
+    return builder.assume(builder.compute("add", length, value), bound)
+
+
+def lower_affine(
+    builder: Builder, expression: AffineExpr, dims: Sequence[Value], symbols: Sequence[Value] = ()
+) -> Value:
+    """The exact value of an affine expression, whose operands must be signed where negative."""
+    if isinstance(expression, AffineConstantExpr):
+        return constant(expression.value)
+    if isinstance(expression, AffineDimExpr | AffineSymExpr):
+        return (dims if isinstance(expression, AffineDimExpr) else symbols)[expression.position]
+    binary = cast(AffineBinaryOpExpr, expression)
+    a, b = (lower_affine(builder, side, dims, symbols) for side in (binary.lhs, binary.rhs))
+    if binary.kind == AffineBinaryOpKind.Add:
+        return builder.compute("add", a, b)
+    if binary.kind == AffineBinaryOpKind.Mul:
+        a, b = (b, a) if number(b) is None else (a, b)
+        factor = number(b)
+        return multiply(builder, a, b) if factor is None else weighted_sum(builder, [(a, factor)])
+    # Index arithmetic is narrow, and never worth a DSP.
+    use_dsp, builder.use_dsp = builder.use_dsp, False
+    if binary.kind != AffineBinaryOpKind.Mod:
+        result = divide_rounding(builder, a, b, up=binary.kind == AffineBinaryOpKind.CeilDiv)
+    elif (modulus := number(b)) is not None and modulus > 0:
+        result = modulo(builder, a, modulus)
+    else:
+        floor = divide_rounding(builder, a, b, up=False)
+        result = builder.compute("sub", a, multiply(builder, floor, b))
+    builder.use_dsp = use_dsp
+    return result
