@@ -1,11 +1,12 @@
 """The dfg dialect: processes, the channels between them, and the graphs that they form."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Self, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DenseArrayBase,
     FlatSymbolRefAttrConstr,
     FunctionType,
     IntegerAttr,
@@ -39,6 +40,7 @@ from xdsl.traits import (
     SymbolOpInterface,
 )
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 from laksa_hls.dialects.dfg_streams import (
     AnyPullOp,
@@ -49,6 +51,13 @@ from laksa_hls.dialects.dfg_streams import (
     PushMemRefOp,
     PushOp,
     PushTensorOp,
+)
+from laksa_hls.dialects.dfg_syntax import (
+    parse_argument,
+    parse_attributes,
+    parse_list,
+    print_body,
+    print_list,
 )
 from laksa_hls.dialects.dfg_types import (
     InputType,
@@ -85,10 +94,9 @@ __all__ = [
     "port_type",
 ]
 
-T = TypeVar("T")
-
 # xDSL drops a numeric suffix from a value's name. Ports that need one keep it in this attribute.
 _PORT_NAMES = "port_names"
+_FRAME_SHAPE = "laksa.frame_of_port_{}"
 
 
 class DefinitionOp(IRDLOperation):
@@ -165,9 +173,9 @@ class DefinitionOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         name = parser.parse_symbol_name().data
-        inputs = _parse_list(parser, "inputs", lambda: _parse_argument(parser))
-        outputs = _parse_list(parser, "outputs", lambda: _parse_argument(parser))
-        attributes = _parse_attributes(parser)
+        inputs = parse_list(parser, "inputs", lambda: parse_argument(parser))
+        outputs = parse_list(parser, "outputs", lambda: parse_argument(parser))
+        attributes = parse_attributes(parser)
         body = parser.parse_region([*inputs, *outputs])
         op = cls(name, [port.type for port in inputs], [port.type for port in outputs], body)
         spelled = [port.name.text[1:] for port in (*inputs, *outputs)]
@@ -179,9 +187,9 @@ class DefinitionOp(IRDLOperation):
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_symbol_name(self.sym_name)
-        _print_list(printer, "inputs", self.input_ports, typed=True)
-        _print_list(printer, "outputs", self.output_ports, typed=True)
-        _print_body(printer, self)
+        print_list(printer, "inputs", self.input_ports, typed=True)
+        print_list(printer, "outputs", self.output_ports, typed=True)
+        print_body(printer, self)
 
 
 @irdl_op_definition
@@ -190,6 +198,14 @@ class ProcessOp(DefinitionOp):
 
     name = "dfg.process"
     traits = traits_def(IsolatedFromAbove(), SymbolOpInterface(), NoTerminator())
+
+    def frame_shape(self, port: BlockArgument) -> tuple[int, ...] | None:
+        """The shape of the frames that stream through `port`, where the source has given it."""
+        shape = self.attributes.get(_FRAME_SHAPE.format(port.index))
+        return tuple(shape.get_values()) if isa(shape, DenseArrayBase[IntegerType]) else None
+
+    def set_frame_shape(self, port: BlockArgument, shape: Sequence[int]) -> None:
+        self.attributes[_FRAME_SHAPE.format(port.index)] = DenseArrayBase.from_list(i64, shape)
 
     def verify_(self) -> None:
         super().verify_()
@@ -274,19 +290,19 @@ class LoopOp(ConnectedOp):
             parser.parse_punctuation(":")
             return parser.resolve_operand(operand, parse_port_type(parser, kind))
 
-        inputs = _parse_list(parser, "inputs", lambda: port(OutputType))
-        outputs = _parse_list(parser, "outputs", lambda: port(InputType))
+        inputs = parse_list(parser, "inputs", lambda: port(OutputType))
+        outputs = parse_list(parser, "outputs", lambda: port(InputType))
         if parser.parse_optional_keyword("iter_args"):
             parser.raise_error("a dfg.loop cannot keep state between firings")
-        attributes = _parse_attributes(parser)
+        attributes = parse_attributes(parser)
         op = cls(inputs, outputs, parser.parse_region(()))
         op.attributes |= attributes
         return op
 
     def print(self, printer: Printer) -> None:
-        _print_list(printer, "inputs", self.inputs, typed=True)
-        _print_list(printer, "outputs", self.outputs, typed=True)
-        _print_body(printer, self)
+        print_list(printer, "inputs", self.inputs, typed=True)
+        print_list(printer, "outputs", self.outputs, typed=True)
+        print_body(printer, self)
 
 
 @irdl_op_definition
@@ -356,8 +372,8 @@ class NodeOp(ConnectedOp):
             parser.parse_punctuation("=")
             placement = StringAttr(parser.parse_identifier())
         callee = parser.parse_symbol_name().data
-        inputs = _parse_list(parser, "inputs", parser.parse_unresolved_operand)
-        outputs = _parse_list(parser, "outputs", parser.parse_unresolved_operand)
+        inputs = parse_list(parser, "inputs", parser.parse_unresolved_operand)
+        outputs = parse_list(parser, "outputs", parser.parse_unresolved_operand)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         start = parser.pos
@@ -376,8 +392,8 @@ class NodeOp(ConnectedOp):
             printer.print_string(f" offloaded={self.offloaded.data}")
         printer.print_string(" ")
         printer.print_symbol_name(self.symbol)
-        _print_list(printer, "inputs", self.inputs, typed=False)
-        _print_list(printer, "outputs", self.outputs, typed=False)
+        print_list(printer, "inputs", self.inputs, typed=False)
+        print_list(printer, "outputs", self.outputs, typed=False)
         printer.print_op_attributes(self.attributes)
         printer.print_string(" : ")
         printer.print_function_type(self.inputs.types, self.outputs.types)
@@ -401,41 +417,6 @@ class EmbedOp(NodeOp):
 
 def _listed(types: Iterable[Attribute]) -> str:
     return ", ".join(map(str, types))
-
-
-def _parse_list(parser: Parser, keyword: str, parse_item: Callable[[], T]) -> list[T]:
-    if not parser.parse_optional_keyword(keyword):
-        return []
-    return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_item)
-
-
-def _parse_argument(parser: Parser) -> Parser.Argument:
-    argument = parser.parse_argument()
-    argument.location = parser.parse_optional_location()
-    return argument
-
-
-def _parse_attributes(parser: Parser) -> dict[str, Attribute]:
-    attributes = parser.parse_optional_attr_dict_with_keyword()
-    return {} if attributes is None else dict(attributes.data)
-
-
-def _print_list(printer: Printer, keyword: str, values: Sequence[SSAValue], *, typed: bool) -> None:
-    def print_value(value: SSAValue) -> None:
-        printer.print_ssa_value(value)
-        if typed:
-            printer.print_string(f": {value.type}")
-
-    if values:
-        printer.print_string(f" {keyword}")
-        with printer.in_parens():
-            printer.print_list(values, print_value)
-
-
-def _print_body(printer: Printer, op: DefinitionOp | LoopOp) -> None:
-    printer.print_op_attributes(op.attributes, print_keyword=True)
-    printer.print_string(" ")
-    printer.print_region(op.body, print_entry_block_args=False, print_empty_block=False)
 
 
 DFG = Dialect(

@@ -6,7 +6,7 @@ from typing import Self
 from xdsl.dialects.builtin import IndexType, MemRefType, TensorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
-from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
@@ -43,7 +43,7 @@ class TransferOp(IRDLOperation):
     @staticmethod
     def _parse_port(
         parser: Parser, kind: type[PortType]
-    ) -> tuple[SSAValue, list[SSAValue], dict[str, Attribute]]:
+    ) -> tuple[SSAValue, Sequence[SSAValue], dict[str, Attribute]]:
         port = parser.parse_unresolved_operand()
         indices = parser.parse_optional_comma_separated_list(
             parser.Delimiter.SQUARE, lambda: parser.parse_operand(IndexType())
@@ -90,7 +90,7 @@ class AnyPushOp(TransferOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        value: UnresolvedOperand = parser.parse_unresolved_operand()
+        value = parser.parse_unresolved_operand()
         parser.parse_keyword("to")
         port, indices, attributes = cls._parse_port(parser, InputType)
         op = cls(parser.resolve_operand(value, cls.value_type(port_type(port))), port, indices)
