@@ -1,7 +1,6 @@
 """Removes what a finished loop does not need: dead operations, and high bits that nobody reads."""
 
 from collections import defaultdict
-from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -48,8 +47,8 @@ def _remove_dead(process: ProcessOp) -> None:
             live.add(op)
             pending += [value.owner for value in op.operands if isinstance(value.owner, Operation)]
             if isinstance(op, laksa.RegisterOp | laksa.MemoryOp):
-                users = (cast(laksa.Access, use.operation) for use in op.handle.uses)
-                pending += [user for user in users if user.changes_state]
+                users = (use.operation for use in op.handle.uses)
+                pending += [user for user in users if isinstance(user, laksa.Update)]
     for op in reversed([*process.body.block.ops, *loop.ops]):
         if op not in live:
             Rewriter.erase_op(op)

@@ -9,7 +9,7 @@ A scheduled loop has the attributes `ii` and `issue`, and each operation in it h
 
 import math
 from collections.abc import Iterator
-from typing import ClassVar, Self, cast
+from typing import Self, cast
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute, Block, Dialect, Operation, Region, SSAValue
@@ -235,7 +235,9 @@ class CounterOp(LaksaOp):
 class Access(LaksaOp):
     """An operation on a channel, register or memory, which is its first operand."""
 
-    changes_state: ClassVar[bool] = False
+
+class Update(Access):
+    """An access that changes a register or memory."""
 
 
 @irdl_op_definition
@@ -279,9 +281,8 @@ class GetOp(Access):
 
 
 @irdl_op_definition
-class SetOp(Access):
+class SetOp(Update):
     name = "laksa.set"
-    changes_state: ClassVar[bool] = True
     register = operand_def(StateType)
     value = operand_def(LanesType)
     guard = operand_def(LanesType)
@@ -310,9 +311,8 @@ class LoadOp(Access):
 
 
 @irdl_op_definition
-class StoreOp(Access):
+class StoreOp(Update):
     name = "laksa.store"
-    changes_state: ClassVar[bool] = True
     memory = operand_def(StateType)
     address = operand_def(LanesType)
     value = operand_def(LanesType)
