@@ -1,7 +1,8 @@
 """Builds the flat loop of one process: arithmetic, plus counters, channels and state."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import cast
 
@@ -44,6 +45,13 @@ class Builder(Arithmetic):
         self.process.body.block.add_op(self.loop)
         narrow(self.process)
         return self.loop
+
+    @contextmanager
+    def without_dsps(self) -> Iterator[None]:
+        """For index arithmetic, which is narrow and never worth a DSP."""
+        before, self.use_dsp = self.use_dsp, False
+        yield
+        self.use_dsp = before
 
     def counter(
         self, name: str, modulus: int, enable: Value = TRUE, clear: Value = FALSE, step: int = 1

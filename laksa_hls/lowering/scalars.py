@@ -135,14 +135,10 @@ def lower_affine(
         a, b = (b, a) if number(b) is None else (a, b)
         factor = number(b)
         return multiply(builder, a, b) if factor is None else weighted_sum(builder, [(a, factor)])
-    # Index arithmetic is narrow, and never worth a DSP.
-    use_dsp, builder.use_dsp = builder.use_dsp, False
-    if binary.kind != AffineBinaryOpKind.Mod:
-        result = divide_rounding(builder, a, b, up=binary.kind == AffineBinaryOpKind.CeilDiv)
-    elif (modulus := number(b)) is not None and modulus > 0:
-        result = modulo(builder, a, modulus)
-    else:
+    with builder.without_dsps():
+        if binary.kind != AffineBinaryOpKind.Mod:
+            return divide_rounding(builder, a, b, up=binary.kind == AffineBinaryOpKind.CeilDiv)
+        if (modulus := number(b)) is not None and modulus > 0:
+            return modulo(builder, a, modulus)
         floor = divide_rounding(builder, a, b, up=False)
-        result = builder.compute("sub", a, multiply(builder, floor, b))
-    builder.use_dsp = use_dsp
-    return result
+        return builder.compute("sub", a, multiply(builder, floor, b))

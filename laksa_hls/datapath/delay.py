@@ -1,0 +1,42 @@
+"""A value as it was a fixed number of steps ago."""
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.values import FALSE, TRUE, Value
+
+REGISTER_DISTANCE = 4
+"""Up to this distance a delay is made of registers. A RAM takes as long to write and read back."""
+
+
+class Delay:
+    """`output` is what was fed `distance` steps ago. A frame has `steps` iterations that `enable`."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        name: str,
+        width: int,
+        span: Range,
+        *,
+        distance: int,
+        steps: int,
+        enable: Value = TRUE,
+    ) -> None:
+        self._builder, self._enable = builder, enable
+        self._place: Value | None = None
+        if distance <= REGISTER_DISTANCE:
+            self._cells = [builder.register(name, width, span) for _ in range(distance)]
+            self._held = [builder.named(builder.get(cell), f"{name}_held") for cell in self._cells]
+            self.output = self._held[-1]
+        else:
+            self._cells = [builder.ram(name, distance, width, span)]
+            clear = builder.last_iteration if steps % distance else FALSE
+            self._place = builder.counter(f"{name}_place", distance, enable, clear)
+            self.output = builder.load(self._cells[0], self._place)
+
+    def feed(self, value: Value) -> None:
+        if self._place is not None:
+            self._builder.store(self._cells[0], self._place, value, self._enable)
+        else:
+            for cell, entering in zip(self._cells, [value, *self._held], strict=False):
+                self._builder.set(cell, entering, self._enable)

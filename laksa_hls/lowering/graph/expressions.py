@@ -1,0 +1,159 @@
+"""What a node computes at one point of its loop nest."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from xdsl.dialects.builtin import LocationAttr, UnknownLoc
+
+from laksa_hls.datapath.exact import Range
+from laksa_hls.dialects.lanes import Integers, Lanes
+from laksa_hls.lowering.graph.index import Index
+from laksa_hls.lowering.scalars import ScalarOp
+
+
+@dataclass(eq=False)
+class Stream:
+    """A tensor that exists at run time, as its elements in row-major order."""
+
+    name: str
+    size: int
+    bits: int
+    known: Range | None = None
+    """Narrower than `bits` allow, once range analysis has found it so."""
+
+    @property
+    def range(self) -> Range:
+        whole = Lanes(1, self.bits, signed=True)
+        return self.known or Range(whole.low, whole.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A tensor known at compile time, flattened."""
+
+    name: str
+    values: Integers
+
+
+@dataclass(frozen=True)
+class Bound:
+    index: Index
+    size: int
+
+
+@dataclass(frozen=True)
+class Element:
+    """`source[address]`, or `fill` where some bound's index is outside `range(size)`."""
+
+    source: Stream | Data
+    address: Index
+    bounds: tuple[Bound, ...] = ()
+    fill: int = 0
+
+
+@dataclass(frozen=True)
+class Position:
+    """The value of an index itself."""
+
+    index: Index
+
+
+@dataclass(frozen=True)
+class Literal:
+    value: int
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    """What the reduction has given so far for the node's result at `position`."""
+
+    position: int
+
+
+@dataclass(frozen=True, eq=False)
+class Apply:
+    op: ScalarOp
+    operands: tuple["Expression", ...]
+    result: int = 0
+    name: str | None = None
+    location: LocationAttr = field(default_factory=UnknownLoc)
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """An entry of a constant table, at indices that are clamped to its shape."""
+
+    name: str
+    entries: Integers
+    operands: tuple["Expression", ...]
+
+
+Leaf = Element | Position | Literal | Accumulator
+Expression = Leaf | Apply | Lookup
+
+
+def walk(roots: Iterable[Expression]) -> Iterator[Expression]:
+    """Each expression once, operands first. Fused bodies are too deep for recursion."""
+    seen: set[Expression] = set()
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        expression, ready = pending.pop()
+        if ready:
+            yield expression
+        elif expression not in seen:
+            seen.add(expression)
+            pending.append((expression, True))
+            if isinstance(expression, Apply | Lookup):
+                pending += [(operand, False) for operand in reversed(expression.operands)]
+
+
+def rewrite(roots: Sequence[Expression], change: Callable[[Leaf], Expression]) -> list[Expression]:
+    new: dict[Expression, Expression] = {}
+    for old in walk(roots):
+        if isinstance(old, Apply | Lookup):
+            operands = tuple(new[operand] for operand in old.operands)
+            new[old] = old if operands == old.operands else replace(old, operands=operands)
+        else:
+            new[old] = change(old)
+    return [new[root] for root in roots]
+
+
+def reindex(roots: Sequence[Expression], loops: Sequence[Index]) -> list[Expression]:
+    """`roots` with `loops[i]` in place of loop i."""
+
+    def change(leaf: Leaf) -> Leaf:
+        if isinstance(leaf, Position):
+            return Position(leaf.index.substitute(loops))
+        if isinstance(leaf, Element):
+            bounds = tuple(Bound(one.index.substitute(loops), one.size) for one in leaf.bounds)
+            return replace(leaf, address=leaf.address.substitute(loops), bounds=bounds)
+        return leaf
+
+    return rewrite(roots, change)
+
+
+def indices_in(roots: Iterable[Expression]) -> Iterator[Index]:
+    for expression in walk(roots):
+        if isinstance(expression, Position):
+            yield expression.index
+        elif isinstance(expression, Element):
+            yield expression.address
+            yield from (bound.index for bound in expression.bounds)
+
+
+def loops_in(roots: Iterable[Expression]) -> list[int]:
+    return sorted(frozenset().union(*(index.loops for index in indices_in(roots))))
+
+
+def streamed(roots: Iterable[Expression]) -> dict[Element, Stream]:
+    """The elements that come from streams."""
+    elements = (one for one in walk(roots) if isinstance(one, Element))
+    return {one: one.source for one in elements if isinstance(one.source, Stream)}
+
+
+def accumulators_in(roots: Iterable[Expression]) -> set[int]:
+    return {one.position for one in walk(roots) if isinstance(one, Accumulator)}
+
+
+def is_constant(root: Expression) -> bool:
+    return not streamed([root]) and not accumulators_in([root])

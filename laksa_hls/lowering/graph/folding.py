@@ -1,0 +1,83 @@
+"""Computes at compile time what does not depend on the kernel's inputs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+import numpy as np
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.values import Table, constant
+from laksa_hls.dialects.dfg import ProcessOp
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.lowering.graph.evaluation import Spread, constant_elements, evaluate
+from laksa_hls.lowering.graph.expressions import (
+    Accumulator,
+    Data,
+    Element,
+    Expression,
+    Literal,
+    Position,
+    loops_in,
+)
+from laksa_hls.lowering.graph.index import Index
+from laksa_hls.lowering.graph.nodes import Compute
+from laksa_hls.targets import TARGETS
+
+
+def fold_node(node: Compute) -> list[Expression]:
+    """Each result of a node that reads no stream, over the node's parallel loops."""
+    loops = [loop for loop in loops_in(node.expressions) if loop < node.parallel]
+    grid, points = _grid(node.extents, loops)
+    values = _evaluate(node.initials if node.reduces else node.values, grid, points)
+    if node.reduces:
+        for step in np.ndindex(*node.extents[node.parallel :]):
+            here = {**grid, **dict(enumerate(np.array(step), node.parallel))}
+            values = _evaluate(node.values, here, points, values)
+    return [as_data(node.name, value, node.extents, loops) for value in values]
+
+
+def tabulate(expression: Expression, extents: Sequence[int], loops: Sequence[int]) -> Integers:
+    """A constant expression's values over `loops`, which include all that it depends on."""
+    return _evaluate([expression], *_grid(extents, loops))[0]
+
+
+def as_data(
+    name: str, values: Integers, extents: Sequence[int], loops: Sequence[int]
+) -> Expression:
+    """The expression that has `values` over `loops`."""
+    if values.dtype == object:
+        values = values.astype(np.uint64).astype(np.int64)
+    if (values == values[0]).all():
+        return Literal(int(values[0]))
+    shape = [extents[loop] for loop in loops]
+    return Element(Data(name, values), Index.row_major(shape, [Index.loop(i) for i in loops]))
+
+
+def _grid(extents: Sequence[int], loops: Sequence[int]) -> tuple[dict[int, Integers], int]:
+    shape = [extents[loop] for loop in loops]
+    points = math.prod(shape)
+    return dict(zip(loops, np.indices(shape).reshape(-1, points), strict=True)), points
+
+
+def _evaluate(
+    roots: Sequence[Expression],
+    grid: Mapping[int, Integers],
+    points: int,
+    accumulators: Sequence[Integers] = (),
+) -> list[Integers]:
+    lanes = np.arange(points)
+
+    def leaf(expression: Element | Position | Accumulator) -> Spread:
+        if isinstance(expression, Accumulator):
+            values = accumulators[expression.position]
+        elif isinstance(expression, Position):
+            values = expression.index.evaluate(grid)
+        else:
+            values = constant_elements(expression, lambda index: index.evaluate(grid))
+        return Spread(constant(np.broadcast_to(values, points)), lanes)
+
+    # A builder folds constants itself and emits nothing for them, so any target will do.
+    builder = Builder(ProcessOp("constants", [], []), TARGETS["kv260"], 1)
+    spreads = evaluate(builder, roots, points, leaf)
+    return [cast(Table, value).rows[0, picks] for value, picks in spreads]

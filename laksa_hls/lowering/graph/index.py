@@ -1,0 +1,169 @@
+"""Affine functions of a nest's loops, in a normal form that is easy to compare and to bound."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+)
+
+from laksa_hls.dialects.lanes import Integers
+
+
+class Quotient(NamedTuple):
+    """`inner floordiv divisor`, or `inner mod divisor`."""
+
+    inner: "Index"
+    divisor: int
+    is_remainder: bool
+
+
+Atom = int | Quotient
+"""A loop, by its position, or a term that is not linear."""
+
+
+class Envelope(NamedTuple):
+    """The index lies between `low` and `high` above the sum of each loop times its slope."""
+
+    slopes: Mapping[int, Fraction]
+    low: Fraction
+    high: Fraction
+
+
+@dataclass(frozen=True)
+class Index:
+    terms: tuple[tuple[Atom, int], ...] = ()
+    offset: int = 0
+
+    @staticmethod
+    def loop(position: int) -> "Index":
+        return Index(((position, 1),))
+
+    @staticmethod
+    def sum_of(terms: Iterable[tuple["Index", int]], offset: int = 0) -> "Index":
+        factors: dict[Atom, int] = defaultdict(int)
+        for index, scale in terms:
+            offset += scale * index.offset
+            for atom, factor in index.terms:
+                factors[atom] += scale * factor
+        kept = ((atom, factor) for atom, factor in factors.items() if factor)
+        return Index(tuple(sorted(kept, key=_term_order)), offset)
+
+    @staticmethod
+    def row_major(shape: Sequence[int], indices: Sequence["Index"] | None = None) -> "Index":
+        """The position of `indices` in a tensor of `shape`; by default, one loop a dimension."""
+        indices = loops_over(shape) if indices is None else indices
+        strides = (math.prod(shape[dim + 1 :]) for dim in range(len(shape)))
+        return Index.sum_of(zip(indices, strides, strict=True))
+
+    @staticmethod
+    def from_affine(expression: AffineExpr, dims: Sequence["Index"]) -> "Index":
+        """`expression` has no symbols, and multiplies and divides by constants only."""
+        if isinstance(expression, AffineConstantExpr):
+            return Index(offset=expression.value)
+        if isinstance(expression, AffineDimExpr):
+            return dims[expression.position]
+        binary = cast(AffineBinaryOpExpr, expression)
+        a, b = Index.from_affine(binary.lhs, dims), Index.from_affine(binary.rhs, dims)
+        match binary.kind:
+            case AffineBinaryOpKind.Add:
+                return Index.sum_of([(a, 1), (b, 1)])
+            case AffineBinaryOpKind.Mul:
+                return b.scaled(a.offset) if b.terms else a.scaled(b.offset)
+            case AffineBinaryOpKind.CeilDiv:
+                return a.scaled(1, b.offset - 1).divided(b.offset, is_remainder=False)
+        return a.divided(b.offset, is_remainder=binary.kind == AffineBinaryOpKind.Mod)
+
+    def scaled(self, factor: int, offset: int = 0) -> "Index":
+        return Index.sum_of([(self, factor)], offset)
+
+    def divided(self, divisor: int, *, is_remainder: bool) -> "Index":
+        if any(factor % divisor for _, factor in self.terms):
+            return Index(((Quotient(self, divisor, is_remainder), 1),))
+        if is_remainder:
+            return Index(offset=self.offset % divisor)
+        terms = tuple((atom, factor // divisor) for atom, factor in self.terms)
+        return Index(terms, self.offset // divisor)
+
+    def substitute(self, loops: Sequence["Index"]) -> "Index":
+        def replaced(atom: Atom) -> Index:
+            if isinstance(atom, int):
+                return loops[atom]
+            inner = atom.inner.substitute(loops)
+            return inner.divided(atom.divisor, is_remainder=atom.is_remainder)
+
+        return Index.sum_of(((replaced(atom), factor) for atom, factor in self.terms), self.offset)
+
+    @cached_property
+    def strides(self) -> dict[int, int]:
+        """The factor of each loop that appears linearly."""
+        return {atom: factor for atom, factor in self.terms if isinstance(atom, int)}
+
+    @cached_property
+    def divided_loops(self) -> frozenset[int]:
+        """The loops that appear under a `floordiv` or `mod`."""
+        inner = (atom.inner.loops for atom, _ in self.terms if isinstance(atom, Quotient))
+        return frozenset().union(*inner)
+
+    @cached_property
+    def loops(self) -> frozenset[int]:
+        return self.divided_loops.union(self.strides)
+
+    def evaluate(self, loops: Sequence[Integers] | Mapping[int, Integers]) -> Integers:
+        total = np.array(self.offset, np.int64)
+        for atom, factor in self.terms:
+            if isinstance(atom, int):
+                total = total + factor * loops[atom]
+            else:
+                parts = np.divmod(atom.inner.evaluate(loops), atom.divisor)
+                total = total + factor * parts[atom.is_remainder]
+        return np.asarray(total)
+
+    def envelope(self) -> Envelope:
+        slopes: dict[int, Fraction] = defaultdict(Fraction)
+        low = high = Fraction(self.offset)
+        for atom, factor in self.terms:
+            part = _envelope(atom)
+            for loop, slope in part.slopes.items():
+                slopes[loop] += factor * slope
+            low += min(factor * part.low, factor * part.high)
+            high += max(factor * part.low, factor * part.high)
+        return Envelope(slopes, low, high)
+
+    def bounds(self, extents: Sequence[int]) -> tuple[int, int]:
+        """No value lies outside these, both included."""
+        slopes, low, high = self.envelope()
+        reaches = [slope * (extents[loop] - 1) for loop, slope in slopes.items()]
+        low += sum(min(reach, 0) for reach in reaches)
+        high += sum(max(reach, 0) for reach in reaches)
+        return math.ceil(low), math.floor(high)
+
+
+def loops_over(shape: Sequence[int]) -> list[Index]:
+    """One loop for each dimension. A loop of one step is always 0."""
+    return [Index.loop(dim) if extent > 1 else Index() for dim, extent in enumerate(shape)]
+
+
+def _term_order(term: tuple[Atom, int]) -> tuple[int, str]:
+    atom = term[0]
+    return (atom, "") if isinstance(atom, int) else (-1, repr(atom))
+
+
+def _envelope(atom: Atom) -> Envelope:
+    if isinstance(atom, int):
+        return Envelope({atom: Fraction(1)}, Fraction(0), Fraction(0))
+    if atom.is_remainder:
+        return Envelope({}, Fraction(0), Fraction(atom.divisor - 1))
+    slopes, low, high = atom.inner.envelope()
+    slopes = {loop: slope / atom.divisor for loop, slope in slopes.items()}
+    return Envelope(slopes, (low - atom.divisor + 1) / atom.divisor, high / atom.divisor)

@@ -1,0 +1,60 @@
+"""Gives each node the fewest loops, so that it has the most tilings and the fewest counters."""
+
+import math
+from dataclasses import replace
+
+from laksa_hls.lowering.graph.expressions import (
+    Element,
+    Leaf,
+    indices_in,
+    rewrite,
+    streamed,
+)
+from laksa_hls.lowering.graph.index import Index
+from laksa_hls.lowering.graph.nodes import Compute
+
+
+def simplify_loops(node: Compute) -> None:
+    _drop_idle_bounds(node)
+    moving = [loop for loop, extent in enumerate(node.extents) if extent > 1]
+    parallel = [loop for loop in moving if loop < node.parallel]
+    reducing = moving[len(parallel) :]
+    if node.is_associative and (elements := list(streamed(node.values))):
+        # Follow the first stream, which then needs the least buffering.
+        reducing.sort(key=lambda loop: -abs(elements[0].address.strides.get(loop, 0)))
+
+    indices = list(indices_in(node.expressions))
+    groups: list[list[int]] = []
+    for loop in parallel + reducing:
+        outer = groups[-1][-1] if groups else None
+        same_kind = outer is not None and (outer < node.parallel) == (loop < node.parallel)
+        if same_kind and all(
+            _contiguous(i, groups[-1][-1], loop, node.extents[loop]) for i in indices
+        ):
+            groups[-1].append(loop)
+        else:
+            groups.append([loop])
+    # The innermost loop of a group runs on over the others, whose strides continue its own.
+    places = {group[-1]: Index.loop(place) for place, group in enumerate(groups)}
+    node.set_loops(
+        [math.prod(node.extents[loop] for loop in group) for group in groups],
+        sum(group[0] < node.parallel for group in groups),
+        [places.get(loop, Index()) for loop in range(len(node.extents))],
+    )
+
+
+def _contiguous(index: Index, outer: int, inner: int, extent: int) -> bool:
+    if index.divided_loops & {outer, inner}:
+        return False
+    return index.strides.get(outer, 0) == index.strides.get(inner, 0) * extent
+
+
+def _drop_idle_bounds(node: Compute) -> None:
+    def change(leaf: Leaf) -> Leaf:
+        if not isinstance(leaf, Element):
+            return leaf
+        reaches = ((bound, *bound.index.bounds(node.extents)) for bound in leaf.bounds)
+        bounds = tuple(bound for bound, low, high in reaches if low < 0 or high >= bound.size)
+        return replace(leaf, bounds=bounds, fill=leaf.fill if bounds else 0)
+
+    node.set_expressions(rewrite(node.expressions, change))

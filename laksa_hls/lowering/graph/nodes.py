@@ -1,0 +1,141 @@
+"""The nodes of the tensor graph. Each reads streams and writes streams."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.ir import Operation
+
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.lowering.graph.expressions import Element, Expression, Stream, reindex, streamed
+from laksa_hls.lowering.graph.index import Index
+from laksa_hls.lowering.scalars import ScalarOp
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    stream: Stream
+    value: Expression
+    """The result itself; in a reduction, the accumulator's next value, or the term to combine."""
+    initial: Expression | None = None
+    """Of the accumulator. It depends on the parallel loops only."""
+    combiner: ScalarOp | None = None
+    """Set if the reduction just combines each `value` in by this associative operation."""
+    weight_sums: Integers | None = None
+    """If `value` is a product with constant weights: for each sum, those below and above zero."""
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    origin: str
+    op: Operation
+    """What stands for this node in the source."""
+
+
+@dataclass(eq=False)
+class Compute(Node):
+    """A nest whose first `parallel` loops run over the results' elements; the others reduce."""
+
+    extents: tuple[int, ...]
+    parallel: int
+    results: list[Result]
+
+    @property
+    def reduces(self) -> bool:
+        return self.parallel < len(self.extents)
+
+    @property
+    def is_associative(self) -> bool:
+        return all(result.combiner for result in self.results)
+
+    @property
+    def values(self) -> list[Expression]:
+        return [result.value for result in self.results]
+
+    @property
+    def initials(self) -> list[Expression]:
+        return [result.initial for result in self.results if result.initial is not None]
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return self.values + self.initials
+
+    @property
+    def inputs(self) -> list[Stream]:
+        return list(dict.fromkeys(streamed(self.expressions).values()))
+
+    @property
+    def outputs(self) -> list[Stream]:
+        return [result.stream for result in self.results]
+
+    def set_expressions(self, expressions: Sequence[Expression]) -> None:
+        initials = [*expressions[len(self.results) :]] or [None] * len(self.results)
+        self.results = [
+            replace(result, value=value, initial=initial)
+            for result, value, initial in zip(self.results, expressions, initials, strict=False)
+        ]
+
+    def set_loops(self, extents: Sequence[int], parallel: int, old_loops: Sequence[Index]) -> None:
+        """Moves to another nest, in terms of which `old_loops` gives the present loops."""
+        self.set_expressions(reindex(self.expressions, old_loops))
+        self.extents, self.parallel = tuple(extents), parallel
+
+    def in_order(self, stream: Stream) -> Element | None:
+        """The element that this node reads if it only ever reads `stream` once, in order."""
+        element = Element(stream, Index.row_major(self.extents))
+        found = [one for one, source in streamed(self.expressions).items() if source is stream]
+        return element if found == [element] and stream.size == math.prod(self.extents) else None
+
+
+@dataclass(eq=False)
+class Pad(Node):
+    source: Stream
+    result: Stream
+    shape: tuple[int, ...]
+    low: tuple[int, ...]
+    high: tuple[int, ...]
+    fill: int
+
+    @property
+    def inputs(self) -> list[Stream]:
+        return [self.source]
+
+    @property
+    def outputs(self) -> list[Stream]:
+        return [self.result]
+
+
+@dataclass(eq=False)
+class Concat(Node):
+    """Each of the result's `rows` rows is a row of each input in turn."""
+
+    inputs: list[Stream]
+    result: Stream
+    rows: int
+
+    @property
+    def outputs(self) -> list[Stream]:
+        return [self.result]
+
+
+AnyNode = Compute | Pad | Concat
+
+
+@dataclass
+class Graph:
+    inputs: list[Stream]
+    outputs: list[Stream]
+    nodes: list[AnyNode]
+    """Producers first."""
+
+    def readers(self) -> dict[Stream, list[AnyNode | None]]:
+        """Of every stream. None stands for an output port."""
+        streams = self.inputs + [stream for node in self.nodes for stream in node.outputs]
+        readers: dict[Stream, list[AnyNode | None]] = {stream: [] for stream in streams}
+        for node in self.nodes:
+            for stream in node.inputs:
+                readers[stream].append(node)
+        for stream in self.outputs:
+            readers[stream].append(None)
+        return readers

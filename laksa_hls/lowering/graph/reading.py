@@ -1,0 +1,336 @@
+"""Reads an imported function into a graph.
+
+Pads, slices, transposes, broadcasts and constants do not become nodes. They stay views, and end up
+in the addresses and bounds of whatever reads them. A view gets a stream only when one is needed.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+from xdsl.dialects import arith, func, tensor
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, StringAttr, TensorType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Operation, SSAValue
+
+from laksa_hls.dialects.arith import constant_array
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.dialects.linalg import loop_extents
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.lowering.graph.bodies import read_body, read_op
+from laksa_hls.lowering.graph.expressions import (
+    Accumulator,
+    Apply,
+    Bound,
+    Data,
+    Element,
+    Expression,
+    Leaf,
+    Literal,
+    Position,
+    Stream,
+    accumulators_in,
+    is_constant,
+    reindex,
+    rewrite,
+    streamed,
+)
+from laksa_hls.lowering.graph.folding import fold_node, tabulate
+from laksa_hls.lowering.graph.index import Index, loops_over
+from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Concat, Graph, Pad, Result
+from laksa_hls.lowering.scalars import ScalarOp, bit_width
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A tensor whose element, over one loop for each dimension, takes no arithmetic."""
+
+    op: Operation
+    shape: tuple[int, ...]
+    bits: int
+    element: Expression
+    padding: tuple["View", tuple[int, ...], tuple[int, ...]] | None = None
+    """If it is a pad: of what, and by how much below and above."""
+
+    @property
+    def stream(self) -> Stream | None:
+        """The stream that holds just this tensor, if there is one."""
+        for element, stream in streamed([self.element]).items():
+            whole = Element(stream, Index.row_major(self.shape))
+            if element == whole and stream.size == math.prod(self.shape):
+                return stream
+        return None
+
+
+def read_function(function: func.FuncOp, input_names: Sequence[str]) -> Graph:
+    reader = _Reader()
+    *ops, terminator = function.body.block.ops
+    inputs = [
+        reader.new_stream(argument, function, name)
+        for argument, name in zip(function.args, input_names, strict=True)
+    ]
+    for op in ops:
+        reader.read(op)
+    outputs = [reader.stream_of(reader.views[value]) for value in terminator.operands]
+    return Graph(inputs, outputs, reader.nodes)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.views: dict[SSAValue, View] = {}
+        self.nodes: list[AnyNode] = []
+        self._streams: dict[View, Stream] = {}
+        self._names = Counter[str]()
+
+    def read(self, op: Operation) -> None:
+        match op:
+            case arith.ConstantOp():
+                self._define(op.result, op, _data(op.result, constant_array(op)))
+            case tensor.EmptyOp():
+                self._define(op.tensor, op, Literal(0))
+            case linalg.GenericOp():
+                self._read_generic(op)
+            case tensor.PadOp():
+                self._read_pad(op)
+            case tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
+                self._reshape(self.views[op.src], op.result)
+            case tensor.ExtractSliceOp():
+                self._read_slice(op)
+            case tensor.ConcatOp():
+                self._read_concat(op)
+            case tensor.ExtractOp() if not is_constant(self.views[op.tensor].element):
+                source = self.views[op.tensor]
+                places = (cast(Literal, self.scalar(index)).value for index in op.indices)
+                clamped = np.clip(list(places), 0, np.array(source.shape) - 1)
+                at = [Index(offset=int(place)) for place in clamped]
+                self._define(op.result, op, reindex([source.element], at)[0])
+            case _:
+                self._add_compute(op, (), op.results, read_op(op, {}, (), self))
+
+    def scalar(self, value: SSAValue) -> Expression:
+        return self.views[value].element
+
+    def table(self, value: SSAValue) -> Integers:
+        view = self.views[value]
+        return tabulate(view.element, view.shape, range(len(view.shape))).reshape(view.shape)
+
+    def new_stream(self, value: SSAValue, op: Operation, name: str) -> Stream:
+        shape, bits = _layout(value)
+        stream = Stream(name, math.prod(shape), bits)
+        self._define(value, op, Element(stream, Index.row_major(shape)))
+        return stream
+
+    def stream_of(self, view: View) -> Stream:
+        if (stream := view.stream or self._streams.get(view)) is not None:
+            return stream
+        name = self._name(view.op)
+        stream = self._streams[view] = Stream(name, math.prod(view.shape), view.bits)
+        header = name, _origin(view.op), view.op
+        if view.padding and not is_constant(view.element):
+            inner, low, high = view.padding
+            fill = cast(Element, view.element).fill
+            node: AnyNode = Pad(
+                *header, self.stream_of(inner), stream, inner.shape, low, high, fill
+            )
+        else:
+            node = Compute(*header, view.shape, len(view.shape), [Result(stream, view.element)])
+        self.nodes.append(node)
+        return stream
+
+    def _define(self, value: SSAValue, op: Operation, element: Expression) -> None:
+        self.views[value] = View(op, *_layout(value), element)
+
+    def _materialised(self, view: View) -> Element:
+        return Element(self.stream_of(view), Index.row_major(view.shape))
+
+    def _element(self, view: View, indices: Sequence[Index], extents: Sequence[int]) -> Expression:
+        """`view` at `indices`. A pad that is read just once, in order, has no window to join."""
+        once = math.prod(extents) == math.prod(view.shape)
+        in_order = once and Index.row_major(view.shape, indices) == Index.row_major(extents)
+        alone = view.padding and in_order and not is_constant(view.element)
+        return reindex([self._materialised(view) if alone else view.element], indices)[0]
+
+    def _read_generic(self, op: linalg.GenericOp) -> None:
+        extents = loop_extents(op)
+        maps = [affine_map.data.results for affine_map in op.indexing_maps]
+        output_maps = maps[len(op.inputs) :]
+        # Results with the same map share a nest, which runs over them in row-major order.
+        for shared in dict.fromkeys(output_maps):
+            kept = [place for place, one in enumerate(output_maps) if one == shared]
+            dims = [Index.loop(dim) for dim in range(len(extents))]
+            parallel = [dim for result in shared for dim in Index.from_affine(result, dims).loops]
+            order = parallel + [d for d, n in enumerate(extents) if n > 1 and d not in parallel]
+            nest = tuple(extents[dim] for dim in order)
+            loops = [
+                loops_over(nest)[order.index(d)] if d in order else Index()
+                for d in range(len(extents))
+            ]
+            elements = [
+                self._element(self.views[value], [Index.from_affine(e, loops) for e in one], nest)
+                for value, one in zip(op.operands, maps, strict=True)
+            ]
+            initials = elements[len(op.inputs) :]
+            reduces = len(order) > len(parallel)
+            carried = [
+                Accumulator(kept.index(place) if place in kept else -1)
+                if reduces or place not in kept
+                else initial
+                for place, initial in enumerate(initials)
+            ]
+            yields = read_body(op.body.block, elements[: len(op.inputs)] + carried, loops, self)
+            values = [yields[place] for place in kept]
+            if -1 in accumulators_in(values):
+                raise error_at(op, "a result depends on an output that has another indexing map")
+            results = [op.results[place] for place in kept]
+            starts = [initials[place] for place in kept] if reduces else None
+            self._add_compute(op, nest, results, values, starts, len(parallel))
+
+    def _add_compute(
+        self,
+        op: Operation,
+        extents: tuple[int, ...],
+        results: Sequence[SSAValue],
+        values: Sequence[Expression],
+        initials: Sequence[Expression] | None = None,
+        parallel: int | None = None,
+    ) -> None:
+        parallel = len(extents) if parallel is None else parallel
+        name = results[0].name_hint or _kind(op)
+        outputs = [Stream(name, math.prod(extents[:parallel]), _layout(r)[1]) for r in results]
+        parts = zip(outputs, values, initials or [None] * len(values), strict=True)
+        node = Compute(name, _origin(op), op, extents, parallel, [Result(*part) for part in parts])
+        if not node.inputs:
+            elements = fold_node(node)
+        elif not node.reduces and all(isinstance(value, Element | Literal) for value in values):
+            elements = list(values)
+        else:
+            node.name = self._name(op)
+            for position, stream in enumerate(outputs):
+                stream.name = f"{node.name}_{position}" if position else node.name
+            self.nodes.append(node)
+            elements = [Element(one, Index.row_major(extents[:parallel])) for one in outputs]
+        for result, element in zip(results, elements, strict=True):
+            self._reshape(View(op, extents[:parallel], _layout(result)[1], element), result)
+
+    def _reshape(self, view: View, result: SSAValue) -> None:
+        shape = _layout(result)[0]
+        element: Expression
+        if [n for n in shape if n > 1] == [n for n in view.shape if n > 1]:
+            if view.shape == shape:
+                self.views[result] = view
+                return
+            moving = iter(loop for loop in loops_over(shape) if loop.terms)
+            loops = [next(moving) if extent > 1 else Index() for extent in view.shape]
+            element = reindex([view.element], loops)[0]
+        elif isinstance(view.element, Literal):
+            element = view.element
+        elif is_constant(view.element):
+            values = tabulate(view.element, view.shape, range(len(view.shape)))
+            element = _data(result, values.reshape(shape))
+        else:
+            element = Element(self.stream_of(view), Index.row_major(shape))
+        self._define(result, view.op, element)
+
+    def _read_slice(self, op: tensor.ExtractSliceOp) -> None:
+        source = self.views[op.source]
+        offsets, sizes, strides = map(
+            _ints, (op.static_offsets, op.static_sizes, op.static_strides)
+        )
+        steps = zip(loops_over(sizes), strides, offsets, strict=True)
+        indices = [loop.scaled(stride, offset) for loop, stride, offset in steps]
+        self._reshape(
+            View(op, sizes, source.bits, reindex([source.element], indices)[0]), op.result
+        )
+
+    def _read_pad(self, op: tensor.PadOp) -> None:
+        source, low, high = self.views[op.source], _ints(op.static_low), _ints(op.static_high)
+        if not any(low + high):
+            self.views[op.result] = source
+            return
+        shape = _layout(op.result)[0]
+        loops = loops_over(shape)
+        (fill,) = read_body(op.region.block, [Position(loop) for loop in loops], loops, self)
+        if is_constant(fill):
+            result = Result(Stream("fill", math.prod(shape), source.bits), fill)
+            (fill,) = fold_node(Compute("fill", "", op, shape, len(shape), [result]))
+        value = fill.value if isinstance(fill, Literal) else 0
+
+        inner = source.element
+        if isinstance(inner, Literal):
+            inner = Element(Data("fill", np.array([inner.value])), Index())
+        inner = cast(Element, inner)
+        if inner.bounds and inner.fill != value:
+            constant = is_constant(inner)
+            data = Data("padded", self.table(op.source).ravel()) if constant else None
+            inner = Element(data or self.stream_of(source), Index.row_major(source.shape))
+        indices = [loop.scaled(1, -below) for loop, below in zip(loops, low, strict=True)]
+        sides = zip(indices, source.shape, shape, strict=True)
+        bounds = tuple(Bound(index, size) for index, size, padded in sides if padded > size)
+        inner = cast(Element, reindex([inner], indices)[0])
+        element = replace(inner, bounds=inner.bounds + bounds, fill=value)
+        view = View(op, shape, source.bits, element, (source, low, high))
+        if isinstance(fill, Literal):
+            self.views[op.result] = view
+            return
+        chosen: Expression = self._element(view, loops, shape)
+        for bound in bounds:
+            inside = Apply(ScalarOp("ult", 64, 1), (Position(bound.index), Literal(bound.size)))
+            chosen = Apply(ScalarOp("select", view.bits, view.bits), (inside, chosen, fill))
+        self._add_compute(op, shape, op.results, [chosen])
+
+    def _read_concat(self, op: tensor.ConcatOp) -> None:
+        parts, dim = [self.views[value] for value in op.operands], op.dim.value.data
+        if all(is_constant(part.element) for part in parts):
+            tables = [self.table(value) for value in op.operands]
+            self._define(op.result, op, _data(op.result, np.concatenate(tables, dim)))
+            return
+        inputs = [self.stream_of(part) for part in parts]
+        name = self._name(op)
+        result = self.new_stream(op.result, op, name)
+        rows = math.prod(parts[0].shape[:dim])
+        self.nodes.append(Concat(name, op.name, op, inputs, result, rows))
+
+    def _name(self, op: Operation) -> str:
+        """The source's name for the result if it is free; else the kind of node, numbered."""
+        name = op.results[0].name_hint if op.results else None
+        if name is None or self._names[name]:
+            stem = name or _kind(op)
+            while self._names[name := f"{stem}{self._names[f'{stem}#'] + 1}"]:
+                self._names[f"{stem}#"] += 1
+        self._names[name] += 1
+        return name
+
+
+def _origin(op: Operation) -> str:
+    origin = op.attributes.get("laksa.origin")
+    return origin.data if isinstance(origin, StringAttr) else op.name
+
+
+def _kind(op: Operation) -> str:
+    words = _origin(op).partition(".")[2].split("_")
+    return next(
+        (word for word in words if word not in ("quantized", "batch", "extract")), "extract"
+    )
+
+
+def _layout(value: SSAValue) -> tuple[tuple[int, ...], int]:
+    if isinstance(value.type, TensorType):
+        return value.type.get_shape(), bit_width(value.type.element_type)
+    return (), bit_width(value.type)
+
+
+def _ints(array: DenseArrayBase[IntegerType]) -> tuple[int, ...]:
+    return tuple(array.get_values())
+
+
+def _data(value: SSAValue, values: Integers) -> Leaf:
+    if values.dtype == object:
+        values = values.astype(np.uint64).astype(np.int64)
+    if not any(values.strides) or values.min() == values.max():
+        return Literal(int(values.flat[0]))
+    return Element(
+        Data(value.name_hint or "constant", values.ravel()), Index.row_major(values.shape)
+    )

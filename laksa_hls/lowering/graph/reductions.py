@@ -1,0 +1,86 @@
+"""Finds the reductions that may run in any order, and folds zero points out of their products."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from laksa_hls.datapath import exact
+from laksa_hls.dialects.lanes import Lanes
+from laksa_hls.lowering.graph.expressions import (
+    Accumulator,
+    Apply,
+    Expression,
+    Literal,
+    accumulators_in,
+    is_constant,
+    loops_in,
+)
+from laksa_hls.lowering.graph.folding import as_data, tabulate
+from laksa_hls.lowering.graph.nodes import Compute, Result
+from laksa_hls.lowering.scalars import ScalarOp
+
+_ASSOCIATIVE = {"addi", "muli", "andi", "ori", "xori", "minsi", "minui", "maxsi", "maxui"}
+
+
+def recognise_reduction(node: Compute) -> None:
+    found = [_associative(result, position) for position, result in enumerate(node.results)]
+    if node.reduces and all(found):
+        node.results = [_with_weights(node, result) for result in found if result]
+
+
+def factors_of(result: Result) -> tuple[Expression, ...] | None:
+    """The two factors, if `result` is a sum of products."""
+    term = result.value
+    is_sum = result.combiner is not None and result.combiner.name == "addi"
+    return term.operands if is_sum and isinstance(term, Apply) and term.op.name == "muli" else None
+
+
+def _associative(result: Result, position: int) -> Result | None:
+    root = result.value
+    if not isinstance(root, Apply) or root.op.name not in _ASSOCIATIVE:
+        return None
+    terms: list[Expression] = []
+    rest: Expression = root
+    while isinstance(rest, Apply) and rest.op == root.op:
+        term, rest = sorted(rest.operands, key=lambda one: bool(accumulators_in([one])))
+        terms.append(term)
+    if rest != Accumulator(position) or accumulators_in(terms):
+        return None
+    term = terms.pop()
+    for other in terms:
+        term = replace(root, operands=(term, other))
+    return replace(result, value=term, combiner=root.op)
+
+
+def _with_weights(node: Compute, result: Result) -> Result:
+    """With constant weights, `sum((x - z) * w)` is `sum(x * w) - z * sum(w)`."""
+    factors = factors_of(result)
+    if factors is None or result.initial is None or not any(map(is_constant, factors)):
+        return result
+    varying, weight = sorted(factors, key=is_constant)
+    bits = result.stream.bits
+    outer = [loop for loop in loops_in([weight]) if loop < node.parallel]
+    weights = tabulate(weight, node.extents, [*outer, *range(node.parallel, len(node.extents))])
+    weights = weights.reshape(-1, math.prod(node.extents[node.parallel :]))
+    weights = weights.astype(object) if exact.Range.of(weights).lanes().bits > 32 else weights
+    sums = np.stack([np.minimum(weights, 0).sum(axis=1), np.maximum(weights, 0).sum(axis=1)])
+
+    initial, (varying, offset) = result.initial, _split_offset(varying)
+    if offset:
+        correction = exact.wrap(sums.sum(axis=0).astype(object) * offset, Lanes(1, bits, True))
+        bias = as_data("bias", correction, node.extents, outer)
+        initial = Apply(ScalarOp("addi", bits, bits), (initial, bias), location=node.op.location)
+    term = Apply(ScalarOp("muli", bits, bits), (varying, weight), location=node.op.location)
+    return replace(result, value=term, initial=initial, weight_sums=sums)
+
+
+def _split_offset(value: Expression) -> tuple[Expression, int]:
+    if isinstance(value, Apply) and value.op.name in ("addi", "subi"):
+        rest, offset = value.operands
+        if is_constant(offset) and not loops_in([offset]):
+            amount = (
+                offset.value if isinstance(offset, Literal) else int(tabulate(offset, (), ())[0])
+            )
+            return rest, amount if value.op.name == "addi" else -amount
+    return value, 0

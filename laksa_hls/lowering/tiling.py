@@ -1,0 +1,173 @@
+"""Cuts a node's nest into tiles. One step of the process computes one tile, in parallel lanes."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.lowering.graph.expressions import Element, Position, Stream, indices_in
+from laksa_hls.lowering.graph.index import Index
+from laksa_hls.lowering.graph.nodes import Compute
+
+MAX_POINTS = 4096
+"""In one tile: the most that Vitis unrolls."""
+
+_MAX_OPEN_TILES = 4096
+
+
+@cache
+def divisors(number: int) -> list[int]:
+    small = [factor for factor in range(1, math.isqrt(number) + 1) if number % factor == 0]
+    return sorted({*small, *(number // factor for factor in small)})
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """The steps run over the outer parallel loops, the reduction, then the inner parallel loops.
+
+    A tile's points are numbered with the reduction's outermost, so that each group of `lanes`
+    points adds one term to each result.
+    """
+
+    extents: tuple[int, ...]
+    factors: tuple[int, ...]
+    parallel: int
+    inner: int = 0
+    """How many of the parallel loops run inside the reduction, each tile with an accumulator."""
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The node's loop behind each step loop."""
+        loops = range(len(self.extents))
+        outer = self.parallel - self.inner
+        return [*loops[:outer], *loops[self.parallel :], *loops[outer : self.parallel]]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """The extent of each step loop."""
+        return [self.extents[loop] // self.factors[loop] for loop in self.order]
+
+    @property
+    def reduction(self) -> tuple[int, int]:
+        """Where the reduction's step loops start and stop."""
+        return self.parallel - self.inner, len(self.extents) - self.inner
+
+    @cached_property
+    def steps(self) -> int:
+        return math.prod(self.counts)
+
+    @property
+    def open_tiles(self) -> int:
+        return math.prod(self.counts[self.reduction[1] :])
+
+    @cached_property
+    def points(self) -> int:
+        return math.prod(self.factors)
+
+    @cached_property
+    def lanes(self) -> int:
+        """Results in one tile."""
+        return math.prod(self.factors[: self.parallel])
+
+    @cached_property
+    def of_results(self) -> "Tiling":
+        """The same tiles, without the reduction."""
+        return Tiling(self.extents[: self.parallel], self.factors[: self.parallel], self.parallel)
+
+    @cached_property
+    def _corners(self) -> list[Index]:
+        places = {loop: place for place, loop in enumerate(self.order) if self.counts[place] > 1}
+        return [
+            Index(((places[loop], factor),)) if loop in places else Index()
+            for loop, factor in enumerate(self.factors)
+        ]
+
+    @cached_property
+    def _coordinates(self) -> dict[int, Integers]:
+        loops = [*range(self.parallel, len(self.extents)), *range(self.parallel)]
+        grid = np.indices([self.factors[loop] for loop in loops]).reshape(-1, self.points)
+        return dict(zip(loops, grid, strict=True))
+
+    def footprint(self, leaf: Element | Position) -> "Footprint":
+        indices = list(indices_in([leaf]))
+        offsets = np.zeros((len(indices), self.points), np.int64)
+        for row, index in zip(offsets, indices, strict=True):
+            for loop, stride in index.strides.items():
+                row += stride * self._coordinates[loop]
+        keys = np.zeros(self.points, np.int64)
+        for row in offsets:
+            values, ranks = np.unique(row, return_inverse=True)
+            keys = keys * len(values) + ranks
+        _, firsts, picks = np.unique(keys, return_index=True, return_inverse=True)
+        if not (isinstance(leaf, Element) and isinstance(leaf.source, Stream)):
+            # Constants can be laid out in any order, and that of the points needs no wiring.
+            order = np.argsort(firsts)
+            firsts, picks = firsts[order], np.argsort(order)[picks]
+        bases = [index.substitute(self._corners) for index in indices]
+        depth = max((loop + 1 for base in bases for loop in base.loops), default=0)
+        return Footprint(self.counts[:depth], bases, offsets[:, firsts], picks)
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """The distinct elements that a tile needs of one operand, one to a lane.
+
+    Index 0 is the address, and the others are the operand's bounds. In lane n, index i has the value
+    `bases[i] + offsets[i, n]`.
+    """
+
+    counts: list[int]
+    """The step loops, down to the last that moves the footprint. Those inside it reuse the lanes."""
+    bases: list[Index]
+    offsets: Integers
+    picks: Integers
+    """The lane for each point of the tile."""
+
+    @property
+    def lanes(self) -> int:
+        return int(self.offsets.shape[1])
+
+    @property
+    def steps(self) -> int:
+        return math.prod(self.counts)
+
+    def is_in_order(self, stream: Stream) -> bool:
+        """Whether the footprints are just the stream's tokens, one after another."""
+        return (
+            self.bases == [Index.row_major(self.counts).scaled(self.lanes)]
+            and self.steps * self.lanes == stream.size
+            and np.array_equal(self.offsets[0], np.arange(self.lanes))
+        )
+
+
+def tilings(node: Compute) -> Iterator[Tiling]:
+    """Every tiling whose results are whole tokens of the output, in row-major order."""
+    divided = frozenset().union(*(index.divided_loops for index in indices_in(node.expressions)))
+
+    def choices(loop: int) -> list[int]:
+        sequential = loop >= node.parallel and not node.is_associative
+        return [1] if loop in divided or sequential else divisors(node.extents[loop])
+
+    outputs = [(1,) * node.parallel]
+    for loop in reversed(range(node.parallel)):
+        whole = node.extents[loop + 1 : node.parallel]
+        outputs += [(*(1,) * loop, factor, *whole) for factor in choices(loop)[1:]]
+        if loop in divided:
+            break
+    terms = itertools.product(*map(choices, range(node.parallel, len(node.extents))))
+    for output, term in itertools.product(outputs, terms):
+        if math.prod(output + term) <= MAX_POINTS:
+            tiling = Tiling(node.extents, output + term, node.parallel)
+            yield tiling
+            if node.is_associative and term != node.extents[node.parallel :]:
+                for inner in range(1, node.parallel + 1):
+                    moved = Tiling(node.extents, output + term, node.parallel, inner)
+                    if (
+                        tiling.counts[node.parallel - inner] > 1
+                        and moved.open_tiles <= _MAX_OPEN_TILES
+                    ):
+                        yield moved
