@@ -1,0 +1,188 @@
+"""What xDSL's arith dialect lacks: `index_castui`, newer flags, and operands that are tensors."""
+
+from functools import partial
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    ShapedType,
+    TensorType,
+    VectorType,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from laksa_hls.dialects.builtin import Integers, bit_width, dense_array, shape_of
+from laksa_hls.dialects.syntax import (
+    ParseFunction,
+    PrintFunction,
+    named_subclass,
+    parse_conversion_types,
+)
+
+
+@irdl_op_definition
+class IndexCastUIOp(IRDLOperation):
+    """Converts to or from `index`, extending with zeros."""
+
+    name = "arith.index_castui"
+
+    input = operand_def(IntegerType | IndexType)
+    result = result_def(IntegerType | IndexType)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
+
+    def __init__(self, input: SSAValue | Operation, target_type: Attribute) -> None:
+        super().__init__(operands=[input], result_types=[target_type])
+
+    def verify_(self) -> None:
+        if isinstance(self.input.type, IndexType) == isinstance(self.result.type, IndexType):
+            raise VerifyException("exactly one of the operand and the result must be an index")
+
+
+class ShapedOp(Operation):
+    """An operation on tensors or vectors whose xDSL class admits only scalars."""
+
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        types = (*self.operand_types, *self.result_types)
+        if len({shape_of(type) for type in types if isinstance(type, ShapedType)}) > 1:
+            raise VerifyException("the operands and the result must have one shape")
+
+
+_CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.IndexCastOp, IndexCastUIOp)
+_MAY_BE_EXACT = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
+_SHAPED_CLASSES = {
+    scalar.name: named_subclass(ShapedOp, scalar.name)
+    for scalar in (*_CASTS, arith.CmpiOp, arith.SelectOp)
+}
+
+
+def constant_array(op: arith.ConstantOp) -> Integers:
+    """An integer constant's value, sign-extended from its width. The array may be read-only."""
+    if isinstance(op.value, DenseIntOrFPElementsAttr):
+        return dense_array(op.value)
+    assert isinstance(op.value, IntegerAttr)
+    sign = 1 << (bit_width(op.result.type) - 1)
+    return np.array((op.value.value.data + sign) % (2 * sign) - sign, np.int64)
+
+
+def admit_shaped_operands(op: Operation) -> Operation:
+    """`op`, or a `ShapedOp` to take its place if its class would reject its operands."""
+    if op.name not in _SHAPED_CLASSES or not op.operands:
+        return op
+    if not isinstance(op.operands[0].type, ShapedType):
+        return op
+    shaped = _SHAPED_CLASSES[op.name].create(
+        operands=op.operands,
+        result_types=op.result_types,
+        properties=op.properties,
+        attributes=op.attributes,
+    )
+    op.drop_all_references()
+    return shaped
+
+
+def _skip_flags(parser: Parser) -> None:
+    """Flags only make more results undefined, and here every result is defined."""
+    parser.parse_optional_keyword_in({"exact", "nneg"})
+    if parser.parse_optional_keyword("overflow"):
+        arith.IntegerOverflowAttr.parse_parameter(parser)
+
+
+def _parse_cast(op_class: type[Operation], parser: Parser) -> Operation:
+    name = parser.parse_unresolved_operand()
+    _skip_flags(parser)
+    attributes = parser.parse_optional_attr_dict()
+    source, target = parse_conversion_types(parser)
+    operand = parser.resolve_operand(name, source)
+    return op_class.create(operands=[operand], result_types=[target], attributes=attributes)
+
+
+def _parse_pair(parser: Parser) -> tuple[list[SSAValue], dict[str, Attribute]]:
+    """Parses `%lhs, %rhs flags {attributes} : type`."""
+    lhs = parser.parse_unresolved_operand()
+    parser.parse_punctuation(",")
+    rhs = parser.parse_unresolved_operand()
+    _skip_flags(parser)
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    type = parser.parse_type()
+    return [parser.resolve_operand(lhs, type), parser.resolve_operand(rhs, type)], attributes
+
+
+def _parse_binary(op_class: type[Operation], parser: Parser) -> Operation:
+    pair, attributes = _parse_pair(parser)
+    return op_class.create(operands=pair, result_types=[pair[0].type], attributes=attributes)
+
+
+def _parse_comparison(parser: Parser) -> Operation:
+    start = parser.pos
+    predicate = parser.parse_optional_identifier_or_str_literal()
+    if predicate not in arith.CMPI_COMPARISON_OPERATIONS:
+        parser.raise_error(f"expected one of {', '.join(arith.CMPI_COMPARISON_OPERATIONS)}", start)
+    parser.parse_punctuation(",")
+    pair, attributes = _parse_pair(parser)
+    return arith.CmpiOp.create(
+        operands=pair,
+        result_types=[_booleans_like(pair[0].type)],
+        properties={
+            "predicate": IntegerAttr(arith.CMPI_COMPARISON_OPERATIONS.index(predicate), i64)
+        },
+        attributes=attributes,
+    )
+
+
+def _print_comparison(op: Operation, printer: Printer) -> None:
+    predicate = op.properties["predicate"]
+    assert isinstance(predicate, IntegerAttr)
+    printer.print_string(f" {arith.CMPI_COMPARISON_OPERATIONS[predicate.value.data]}, ")
+    printer.print_list(op.operands, printer.print_operand)
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_attribute(op.operands[0].type)
+
+
+def _booleans_like(type: Attribute) -> Attribute:
+    if isinstance(type, TensorType):
+        return TensorType(i1, type.get_shape())
+    return VectorType(i1, type.get_shape()) if isinstance(type, VectorType) else i1
+
+
+def _parse_select(parser: Parser) -> Operation:
+    start = parser.pos
+    names = parser.parse_comma_separated_list(
+        parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    condition: Attribute = i1
+    chosen = parser.parse_type()
+    if parser.parse_optional_punctuation(","):
+        condition, chosen = chosen, parser.parse_type()
+    operands = parser.resolve_operands(names, [condition, chosen, chosen], start)
+    return arith.SelectOp.create(operands=operands, result_types=[chosen], attributes=attributes)
+
+
+PARSERS: dict[str, ParseFunction] = {
+    **{cast.name: partial(_parse_cast, cast) for cast in _CASTS},
+    **{binary.name: partial(_parse_binary, binary) for binary in _MAY_BE_EXACT},
+    arith.CmpiOp.name: _parse_comparison,
+    arith.SelectOp.name: _parse_select,
+}
+PRINTERS: dict[str, PrintFunction] = {arith.CmpiOp.name: _print_comparison}
+
+ARITH = Dialect("arith", [*arith.Arith.operations, IndexCastUIOp], [*arith.Arith.attributes])

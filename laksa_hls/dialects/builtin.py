@@ -1,0 +1,90 @@
+"""Questions about builtin types, and dense constants as NumPy arrays."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from xdsl.dialects.builtin import (
+    AnyDenseElement,
+    BytesAttr,
+    ContainerType,
+    DenseIntOrFPElementsAttr,
+    IndexType,
+    IntegerType,
+    RankedStructure,
+    ShapedType,
+    Signedness,
+)
+from xdsl.ir import Attribute
+
+Integers: TypeAlias = NDArray[np.int64]
+"""Integers of any width up to `MAX_WIDTH`, each sign-extended from that width."""
+
+MAX_WIDTH = 64
+
+_LARGEST_EXPANDED_SPLAT = 1 << 16
+
+
+def shape_of(type: Attribute) -> tuple[int, ...]:
+    """The extents of a shaped type; a scalar has none."""
+    return type.get_shape() if isinstance(type, ShapedType) else ()
+
+
+def element_type_of(type: Attribute) -> Attribute:
+    """The element type of a shaped type; a scalar type is its own."""
+    element: Attribute = type.get_element_type() if isinstance(type, ContainerType) else type
+    return element
+
+
+def bit_width(type: Attribute) -> int:
+    """The width of an integer type or of a shaped type's elements. An index has 64 bits."""
+    element = element_type_of(type)
+    if isinstance(element, IndexType):
+        return MAX_WIDTH
+    assert isinstance(element, IntegerType), f"{type} does not hold integers"
+    return element.bitwidth
+
+
+def is_unsigned(type: Attribute) -> bool:
+    element = element_type_of(type)
+    return isinstance(element, IntegerType) and element.signedness.data == Signedness.UNSIGNED
+
+
+def sign_extend(bits: Integers, width: int) -> Integers:
+    """The low `width` bits, read as a signed number."""
+    spare = MAX_WIDTH - width
+    return (bits << spare) >> spare if spare else bits
+
+
+def zero_extend(bits: Integers, width: int) -> Integers:
+    """The low `width` bits, with zeros above them."""
+    return bits & ((1 << width) - 1) if width < MAX_WIDTH else bits
+
+
+def dense_array(attribute: DenseIntOrFPElementsAttr) -> Integers:
+    """The elements of an integer constant. Unlike `get_values`, this expands every splat."""
+    stored = np.frombuffer(attribute.data.data, f"<i{attribute.get_element_type().size}")
+    values = sign_extend(stored.astype(np.int64), bit_width(attribute.type))
+    shape = attribute.get_shape()
+    return np.broadcast_to(values[0], shape) if values.size == 1 else values.reshape(shape)
+
+
+def dense_attribute(
+    type: RankedStructure[AnyDenseElement], values: Integers
+) -> DenseIntOrFPElementsAttr:
+    """A constant of `type` with the low bits of `values`. One value makes a splat."""
+    extend = zero_extend if is_unsigned(type) else sign_extend
+    data = extend(values, bit_width(type)).astype(f"<i{type.element_type.size}").tobytes()
+    if values.size == 1:
+        return splat_attribute(type, data)
+    return DenseIntOrFPElementsAttr(type, BytesAttr(data))
+
+
+def splat_attribute(
+    type: RankedStructure[AnyDenseElement], element: bytes
+) -> DenseIntOrFPElementsAttr:
+    """A constant that repeats one element. A large one stores that element only once."""
+    count = math.prod(type.get_shape())
+    copies = count if count <= _LARGEST_EXPANDED_SPLAT else 1
+    return DenseIntOrFPElementsAttr(type, BytesAttr(element * copies))

@@ -1,0 +1,45 @@
+"""The dialects that a file may use."""
+
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.ir import Dialect, Operation
+
+# Importing a dialect is slow, so each is imported when a file first uses it.
+_DIALECTS = {
+    "affine": ("xdsl.dialects.affine", "Affine"),
+    "arith": ("laksa_hls.dialects.arith", "ARITH"),
+    "builtin": ("xdsl.dialects.builtin", "Builtin"),
+    "dfg": ("laksa_hls.dialects.dfg", "DFG"),
+    "func": ("xdsl.dialects.func", "Func"),
+    "laksa": ("laksa_hls.dialects.laksa", "LAKSA"),
+    "linalg": ("laksa_hls.dialects.linalg", "LINALG"),
+    "math": ("xdsl.dialects.math", "Math"),
+    "memref": ("xdsl.dialects.memref", "MemRef"),
+    "scf": ("xdsl.dialects.scf", "Scf"),
+    "tensor": ("xdsl.dialects.tensor", "Tensor"),
+}
+
+
+class _Context(Context):
+    def get_optional_op(
+        self, name: str, *, dialect_stack: Sequence[str] = ()
+    ) -> type[Operation] | None:
+        """Attributes of unknown dialects are carried along, but operations must be known."""
+        candidates = (name, *(f"{dialect}.{name}" for dialect in reversed(dialect_stack)))
+        return next(filter(None, map(self._get_known_op, candidates)), None)
+
+
+def make_context() -> Context:
+    """A new context. It changes as it is used, so threads must not share one."""
+    context = _Context(allow_unregistered=True)
+    for name, (module, variable) in _DIALECTS.items():
+        context.register_dialect(name, partial(_import_dialect, module, variable))
+    return context
+
+
+def _import_dialect(module: str, variable: str) -> Dialect:
+    dialect: Dialect = getattr(import_module(module), variable)
+    return dialect

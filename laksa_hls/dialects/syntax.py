@@ -1,0 +1,87 @@
+"""What the dialect files share to give xDSL's operations the syntax that upstream MLIR has.
+
+A dialect file lists its functions in `PARSERS` and `PRINTERS`, by operation name. They take the
+place of the class's own methods, so the operations keep xDSL's classes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+OpT = TypeVar("OpT", bound=Operation)
+AttributeT = TypeVar("AttributeT", bound=Attribute)
+
+ParseFunction: TypeAlias = Callable[[Parser], Operation]
+PrintFunction: TypeAlias = Callable[[Any, Printer], None]
+
+
+def named_subclass(base: type[OpT], name: str) -> type[OpT]:
+    """An operation class that differs from `base` only in its name."""
+    return cast(type[OpT], type(base.__name__, (base,), {"name": name}))
+
+
+def parse_attribute_of(parser: Parser, kind: type[AttributeT], description: str) -> AttributeT:
+    start = parser.pos
+    attribute = parser.parse_attribute()
+    if not isinstance(attribute, kind):
+        parser.raise_error(f"expected {description}", start)
+    return attribute
+
+
+def parse_arrow_types(parser: Parser) -> Sequence[Attribute]:
+    """Parses `-> a`, `-> (a, b)` or nothing."""
+    if not parser.parse_optional_punctuation("->"):
+        return ()
+    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    if types is None:
+        return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    return types
+
+
+def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    if types:
+        printer.print_string(" -> (" if len(types) > 1 else " -> ")
+        printer.print_list(types, printer.print_attribute)
+        printer.print_string(")" if len(types) > 1 else "")
+
+
+def parse_operand_group(parser: Parser, keyword: str) -> Sequence[SSAValue]:
+    """Parses `keyword(%a, %b : type, type)` or nothing."""
+    start = parser.pos
+    if not parser.parse_optional_keyword(keyword):
+        return ()
+    parser.parse_punctuation("(")
+    if parser.parse_optional_punctuation(")"):
+        return ()
+    names = parser.parse_comma_separated_list(
+        parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
+    parser.parse_punctuation(":")
+    types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    parser.parse_punctuation(")")
+    return parser.resolve_operands(names, types, start)
+
+
+def print_operand_group(printer: Printer, keyword: str, values: Sequence[SSAValue]) -> None:
+    if values:
+        printer.print_string(f" {keyword}")
+        with printer.in_parens():
+            printer.print_list(values, printer.print_operand)
+            printer.print_string(" : ")
+            printer.print_list([value.type for value in values], printer.print_attribute)
+
+
+def parse_conversion_types(parser: Parser) -> tuple[Attribute, Attribute]:
+    """Parses `: source to target`."""
+    parser.parse_punctuation(":")
+    source = parser.parse_type()
+    parser.parse_keyword("to")
+    return source, parser.parse_type()
+
+
+def print_conversion_types(printer: Printer, source: Attribute, target: Attribute) -> None:
+    printer.print_string(" : ")
+    printer.print_list((source, target), printer.print_attribute, " to ")

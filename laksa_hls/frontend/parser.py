@@ -1,0 +1,276 @@
+"""Reads MLIR text, as upstream prints it, into verified xDSL IR."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+    UnitAttr,
+    UnknownLoc,
+    UnregisteredAttr,
+)
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
+from xdsl.irdl import IRDLOperation
+from xdsl.parser import ParserState, UnresolvedOperand
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.lexer import Input, Span
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
+
+from laksa_hls.dialects import affine, arith, linalg, memref, tensor
+from laksa_hls.dialects.context import make_context
+from laksa_hls.dialects.literals import LiteralParser
+from laksa_hls.dialects.verification import describe, verify
+from laksa_hls.errors import InputError, LaksaError, Location, Note
+
+AttributeT = TypeVar("AttributeT", bound=Attribute)
+
+_PARSERS = affine.PARSERS | arith.PARSERS | linalg.PARSERS | memref.PARSERS | tensor.PARSERS
+
+# Newer than xDSL's definitions, and without effect on any result.
+_IGNORED_PROPERTIES = frozenset(
+    {"arg_attrs", "isExact", "no_inline", "nonNeg", "overflowFlags", "res_attrs"}
+)
+
+_METADATA = re.compile(r"^[ \t]*+(\{-#)", re.MULTILINE)
+_OPERATION_NAME = re.compile(r'^[ \t]*+(?:%[^=\n]*+= *+)?"?(\w++\.[\w.]++)(?! *=)', re.MULTILINE)
+
+
+def parse_file(path: Path) -> ModuleOp:
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", Location(str(path))) from error
+    return parse_text(text, str(path))
+
+
+def parse_text(text: str, name: str = "<text>") -> ModuleOp:
+    """Each operation's location is its place in `text`, whatever its `loc(...)` says."""
+    if "\0" in text:
+        raise InputError(
+            "this is not MLIR text in UTF-8",
+            Location(name),
+            hint="mlir-opt prints MLIR bytecode as text",
+        )
+    module = _Parser(text.removeprefix("\ufeff"), name).parse_file()
+    verify(module)
+    return module
+
+
+class _Lexer(MLIRLexer):
+    # xDSL's pattern takes exponential time on a string that is not closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
+
+
+class _Parser(LiteralParser):
+    def __init__(self, text: str, name: str) -> None:
+        super().__init__(make_context(), "", name)
+        self._source = Input(text, name)
+        self._line_starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
+        self.resources = {}
+
+    def parse_file(self) -> ModuleOp:
+        try:
+            self._resume_from(ParserState(_Lexer(self._source)))
+            if self._current_token.kind == MLIRTokenKind.EOF:
+                self.raise_error("the file holds no operations", 0)
+            with self._blaming(0):
+                self._read_resources()
+                module = self.parse_module()
+        except ParseError as error:
+            raise InputError(self._explain(error), self._location(error.span.start)) from error
+        # Implicit operations, such as terminators, stand where their parents do.
+        for op in module.walk():
+            if not isinstance(op.location, FileLineColLoc):
+                parent = op.parent_op()
+                op.location = parent.location if parent else self._place(0)
+        return module
+
+    # Positions and errors
+
+    def _location(self, position: int) -> Location:
+        line = bisect_right(self._line_starts, position)
+        return Location(self._source.name, line, position - self._line_starts[line - 1] + 1)
+
+    def _place(self, position: int) -> FileLineColLoc:
+        where = self._location(position)
+        return FileLineColLoc(StringAttr(where.file), IntAttr(where.line), IntAttr(where.column))
+
+    def _explain(self, error: ParseError) -> str:
+        if error.span.start >= self._source.len:
+            return "the file ends too early"
+        if error.msg == "Could not parse entire input!":
+            return f"expected an operation, not '{error.span.text}'"
+        return error.msg[0].lower() + error.msg[1:].rstrip(".!")
+
+    @contextmanager
+    def _blaming(self, position: int) -> Iterator[None]:
+        """Gives a position to the errors that xDSL raises without one."""
+        try:
+            yield
+        except (ParseError, LaksaError):
+            raise
+        except RecursionError:
+            self.raise_error("this is nested too deeply", position)
+        except Exception as error:
+            self.raise_error(describe(error), position)
+
+    def _unknown_operation(self, name: str, position: int) -> InputError:
+        """Parsing cannot go on without the syntax, so other such names are found by a search."""
+        others: dict[str, Note] = {}
+        for match in _OPERATION_NAME.finditer(self._source.content, position):
+            if match[1] != name and self.ctx.get_optional_op(match[1]) is None:
+                note = Note(f"'{match[1]}' is not supported either", self._location(match.start(1)))
+                others.setdefault(match[1], note)
+        return InputError(
+            f"unknown or unsupported operation '{name}'",
+            self._location(position),
+            notes=list(others.values()),
+            hint="lower TOSA to linalg with mlir-opt first" if name.startswith("tosa.") else None,
+        )
+
+    # Operations and values
+
+    def parse_operation(self) -> Operation:
+        bindings = self._parse_op_result_list()
+        start = self.pos
+        is_generic = self._current_token.kind == MLIRTokenKind.STRING_LIT
+        name = self.parse_identifier_or_str_literal()
+        dialects = self._parser_state.dialect_stack
+        op_class = self.ctx.get_optional_op(name, dialect_stack=dialects)
+        if op_class is None:
+            raise self._unknown_operation(name, start)
+
+        dialects.append(op_class.dialect_name())
+        with self._blaming(start):
+            if is_generic:
+                op = self._parse_generic_operation(op_class)
+                _drop_ignored_properties(op)
+            else:
+                op = _PARSERS.get(op_class.name, op_class.parse)(self)
+                self.parse_optional_location()
+        dialects.pop()
+
+        op = arith.admit_shaped_operands(op)
+        op.location = self._place(start)
+        self._bind_results(op, bindings, start)
+        return op
+
+    def _bind_results(
+        self, op: Operation, bindings: Sequence[tuple[Span, int]], position: int
+    ) -> None:
+        bound = sum(count for _, count in bindings)
+        if bindings and bound != len(op.results):
+            self.raise_error(f"'{op.name}' has {len(op.results)} results, not {bound}", position)
+        results = list(op.results)
+        for name, count in bindings:
+            self._register_ssa_definition(name.text[1:], results[:count], name)
+            del results[:count]
+
+    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
+        super()._register_ssa_definition(name, values, span)
+        for value in values:
+            if isinstance(value, BlockArgument) and value.name_hint is not None:
+                # Arguments name ports. xDSL strips one numeric suffix, so give it a spare.
+                value.name_hint = f"{name}_0"
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: AttributeT) -> SSAValue[AttributeT]:
+        # xDSL would wait for a later definition, and never checks dominance.
+        if operand.operand_name not in self.ssa_values:
+            self.raise_error(f"{operand.span.text} is not defined here", operand.span)
+        return super().resolve_operand(operand, type)
+
+    # Attributes
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        """Skips a location, which may use aliases that are defined only later."""
+        if not self.parse_optional_keyword("loc"):
+            return None
+        self.parse_punctuation("(")
+        depth = 1
+        while depth:
+            token = self._consume_token()
+            if token.kind == MLIRTokenKind.EOF:
+                self.raise_error("expected ')'")
+            depth += (token.kind == MLIRTokenKind.L_PAREN) - (token.kind == MLIRTokenKind.R_PAREN)
+        return UnknownLoc()
+
+    def _parse_alias_def(self) -> None:
+        with self._blaming(self.pos):
+            super()._parse_alias_def()  # type: ignore[no-untyped-call]
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        """Also reads the forms that only foreign attributes take."""
+        token = self._current_token
+        if self.parse_optional_keyword("distinct"):
+            with self.in_square_brackets():
+                self.parse_integer()
+            with self.in_angle_brackets():
+                return self.parse_optional_attribute() or UnitAttr()
+        if token.kind == MLIRTokenKind.HASH_IDENT and self._opens_opaque_body(token.span):
+            self._consume_token()
+            name = f"{token.text[1:]}."
+            attribute: Attribute | None = UnregisteredAttr.with_name_and_type(name, False)(
+                name, False, True, self._parse_dialect_symbol_body()
+            )
+        else:
+            attribute = super().parse_optional_attribute()
+        is_foreign = isinstance(attribute, StringAttr | UnregisteredAttr)
+        if is_foreign and not isinstance(attribute, TypeAttribute):
+            self._skip_attribute_type()
+        return attribute
+
+    def _opens_opaque_body(self, name: Span) -> bool:
+        """Whether this starts `#dialect<anything>`, for a dialect that we do not know."""
+        return (
+            "." not in name.text
+            and self._source.content.startswith("<", name.end)
+            and name.text[1:] not in self.ctx.registered_dialect_names
+        )
+
+    def _skip_attribute_type(self) -> None:
+        """Skips the type in `{name = "text" : type}`, but not a colon of an operation's syntax."""
+        start = self.pos
+        if self.parse_optional_punctuation(":"):
+            is_type = self.parse_optional_type() is not None
+            if not is_type or self._current_token.text not in (",", "}", "]"):
+                self._resume_from(start)
+
+    # The dictionary at the end of a file
+
+    def _read_resources(self) -> None:
+        """Reads ahead, so that a resource's data is at hand wherever it is used."""
+        if match := _METADATA.search(self._source.content):
+            self._resume_from(match.start(1))
+            self._parse_file_metadata_dictionary()
+            self._resume_from(0)
+
+    def _parse_file_metadata_dictionary(self) -> None:
+        self.parse_comma_separated_list(
+            self.Delimiter.METADATA_TOKEN, lambda: self._parse_metadata_entry(())
+        )
+
+    def _parse_metadata_entry(self, parents: tuple[str, ...]) -> None:
+        key = self.parse_identifier_or_str_literal()
+        self.parse_punctuation(":")
+        if self._current_token.kind == MLIRTokenKind.L_BRACE:
+            self.parse_comma_separated_list(
+                self.Delimiter.BRACES, lambda: self._parse_metadata_entry((*parents, key))
+            )
+        elif parents == ("dialect_resources", "builtin"):
+            self.resources[key] = self.parse_str_literal()
+        else:
+            self._consume_token()
+
+
+def _drop_ignored_properties(op: Operation) -> None:
+    if isinstance(op, IRDLOperation):
+        for name in _IGNORED_PROPERTIES - op.get_irdl_definition().properties.keys():
+            op.properties.pop(name, None)
