@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.irdl import IRDLOperation, base, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
@@ -37,8 +37,8 @@ class IndexCastUIOp(IRDLOperation):
 
     name = "arith.index_castui"
 
-    input = operand_def(IntegerType | IndexType)
-    result = result_def(IntegerType | IndexType)
+    input = operand_def(base(IntegerType) | base(IndexType))
+    result = result_def(base(IntegerType) | base(IndexType))
 
     traits = traits_def(Pure())
 
@@ -65,10 +65,26 @@ class ShapedOp(Operation):
 
 _CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.IndexCastOp, IndexCastUIOp)
 _MAY_BE_EXACT = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
-_SHAPED_CLASSES = {
-    scalar.name: named_subclass(ShapedOp, scalar.name)
-    for scalar in (*_CASTS, arith.CmpiOp, arith.SelectOp)
+_SCALAR_CLASSES: dict[str, type[Operation]] = {
+    scalar.name: scalar for scalar in (*_CASTS, arith.BitcastOp, arith.CmpiOp, arith.SelectOp)
 }
+_SHAPED_CLASSES = {name: named_subclass(ShapedOp, name) for name in _SCALAR_CLASSES}
+
+SCALAR_OPS = frozenset(
+    {
+        *_SCALAR_CLASSES,
+        *(
+            op.name
+            for op in arith.Arith.operations
+            if issubclass(op, arith.SignlessIntegerBinaryOperation | arith.MulExtendedBase)
+        ),
+        arith.AddUIExtendedOp.name,
+        "builtin.unrealized_conversion_cast",
+        "math.absi",
+        "math.ctlz",
+    }
+)
+"""The names of the operations that compute integers from integers, element by element."""
 
 
 def constant_array(op: arith.ConstantOp) -> Integers:
@@ -78,6 +94,13 @@ def constant_array(op: arith.ConstantOp) -> Integers:
     assert isinstance(op.value, IntegerAttr)
     sign = 1 << (bit_width(op.result.type) - 1)
     return np.array((op.value.value.data + sign) % (2 * sign) - sign, np.int64)
+
+
+def constant_number(value: SSAValue) -> int | None:
+    """The number that a scalar is, if a constant defines it."""
+    if isinstance(op := value.owner, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
+        return int(constant_array(op))
+    return None
 
 
 def admit_shaped_operands(op: Operation) -> Operation:
@@ -94,6 +117,11 @@ def admit_shaped_operands(op: Operation) -> Operation:
     )
     op.drop_all_references()
     return shaped
+
+
+def scalar_class(op: Operation) -> type[Operation]:
+    """The class that `op` would have if its operands were scalars."""
+    return _SCALAR_CLASSES.get(op.name, type(op))
 
 
 def _skip_flags(parser: Parser) -> None:
@@ -178,7 +206,7 @@ def _parse_select(parser: Parser) -> Operation:
 
 
 PARSERS: dict[str, ParseFunction] = {
-    **{cast.name: partial(_parse_cast, cast) for cast in _CASTS},
+    **{cast.name: partial(_parse_cast, cast) for cast in (*_CASTS, arith.BitcastOp)},
     **{binary.name: partial(_parse_binary, binary) for binary in _MAY_BE_EXACT},
     arith.CmpiOp.name: _parse_comparison,
     arith.SelectOp.name: _parse_select,

@@ -64,7 +64,7 @@ def zero_extend(bits: Integers, width: int) -> Integers:
 
 def dense_array(attribute: DenseIntOrFPElementsAttr) -> Integers:
     """The elements of an integer constant. Unlike `get_values`, this expands every splat."""
-    stored = np.frombuffer(attribute.data.data, f"<i{attribute.get_element_type().size}")
+    stored = np.frombuffer(attribute.data.data, _storage(attribute.type))
     values = sign_extend(stored.astype(np.int64), bit_width(attribute.type))
     shape = attribute.get_shape()
     return np.broadcast_to(values[0], shape) if values.size == 1 else values.reshape(shape)
@@ -75,7 +75,7 @@ def dense_attribute(
 ) -> DenseIntOrFPElementsAttr:
     """A constant of `type` with the low bits of `values`. One value makes a splat."""
     extend = zero_extend if is_unsigned(type) else sign_extend
-    data = extend(values, bit_width(type)).astype(f"<i{type.element_type.size}").tobytes()
+    data = extend(values, bit_width(type)).astype(_storage(type)).tobytes()
     if values.size == 1:
         return splat_attribute(type, data)
     return DenseIntOrFPElementsAttr(type, BytesAttr(data))
@@ -88,3 +88,8 @@ def splat_attribute(
     count = math.prod(type.get_shape())
     copies = count if count <= _LARGEST_EXPANDED_SPLAT else 1
     return DenseIntOrFPElementsAttr(type, BytesAttr(element * copies))
+
+
+def _storage(type: RankedStructure[AnyDenseElement]) -> str:
+    """The dtype in which xDSL keeps an integer constant's elements."""
+    return f"<i{type.element_type.compile_time_size}"

@@ -1,6 +1,6 @@
 """The linalg dialect: xDSL's `generic`, and one class for all the named operations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import (
@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.dialects.linalg.ops import GenericOp, IndexOp, YieldOp
-from xdsl.ir import Attribute, Dialect, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Dialect, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.irdl import traits_def
 from xdsl.parser import Parser
@@ -40,6 +40,21 @@ ORIGIN = "laksa.origin"
 _LEADING_PROPERTIES = ("kind", "indexing_maps")
 _TRAILING_PROPERTIES = ("permutation", "dimensions")
 _IMPLY_RESULT_TYPES = ("linalg.map", "linalg.reduce", "linalg.transpose", "linalg.broadcast")
+
+
+def origin_of(op: Operation) -> str:
+    """The name under which the user knows `op`."""
+    origin = op.attributes.get(ORIGIN)
+    return origin.data if isinstance(origin, StringAttr) else op.name
+
+
+def values_behind(block: Block, roots: Iterable[SSAValue]) -> set[SSAValue]:
+    """`roots`, and every value that `block` uses to compute them."""
+    needed = set(roots)
+    for op in reversed(block.ops):
+        if not needed.isdisjoint(op.results):
+            needed.update(op.operands)
+    return needed
 
 
 def loop_extents(op: GenericOp) -> tuple[int, ...]:
@@ -187,7 +202,7 @@ def _parse_generic(parser: Parser) -> GenericOp:
     """Unlike xDSL's parser, reads several results and keeps unknown attributes."""
     start = parser.pos
     attributes = dict(parse_attribute_of(parser, DictionaryAttr, "a dictionary").data)
-    properties = {
+    properties: dict[str, Attribute] = {
         name: attributes.pop(name)
         for name in ("indexing_maps", "iterator_types", "doc", "library_call")
         if name in attributes

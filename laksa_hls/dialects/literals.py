@@ -167,7 +167,7 @@ def _from_bytes(data: bytes, type: DenseType) -> DenseIntOrFPElementsAttr:
     """Decodes upstream's layout: little-endian elements, each in the fewest whole bytes."""
     count = math.prod(type.get_shape())
     is_integer = _holds_integers(type)
-    size = -(-bit_width(type) // 8) if is_integer else type.element_type.size
+    size = -(-bit_width(type) // 8) if is_integer else type.element_type.compile_time_size
     raw = np.frombuffer(data, np.uint8)
     if is_integer and bit_width(type) == 1 and len(data) == -(-count // 8):
         # Booleans are the exception: up to MLIR 22, eight share a byte.

@@ -1,0 +1,177 @@
+"""Refuses what the canonical form of a function on tensors does not allow."""
+
+from xdsl.dialects import affine, arith, tensor
+from xdsl.dialects.builtin import IndexType, IntegerType, Signedness, TensorType
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.dialects.linalg.ops import GenericOp, IndexOp, YieldOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineMap,
+)
+
+from laksa_hls.dialects.affine import expression_range
+from laksa_hls.dialects.arith import SCALAR_OPS, constant_number
+from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
+from laksa_hls.dialects.linalg import origin_of, values_behind
+from laksa_hls.dialects.locations import error_at
+
+_TENSOR_OPS = (
+    GenericOp,
+    tensor.CollapseShapeOp,
+    tensor.ConcatOp,
+    tensor.EmptyOp,
+    tensor.ExpandShapeOp,
+    tensor.ExtractSliceOp,
+    tensor.PadOp,
+)
+
+
+def check_function(function: FuncOp) -> None:
+    """`function` has static shapes, and no named operations or calls."""
+    varying: set[SSAValue] = set(function.args)
+    for op in function.body.block.ops:
+        if isinstance(op, GenericOp):
+            _check_generic(op)
+        elif isinstance(op, tensor.PadOp):
+            _check_pad(op)
+        elif not isinstance(op, (*_TENSOR_OPS, arith.ConstantOp, ReturnOp)):
+            _check_scalar_op(op)
+        for inner in op.walk():
+            if isinstance(inner, tensor.ExtractOp) and inner.tensor in varying:
+                _check_extract_from_data(inner, function)
+        if not varying.isdisjoint(_values_read(op)):
+            varying.update(op.results)
+
+
+def _values_read(op: Operation) -> list[SSAValue]:
+    captured = [value for region in op.regions for one in region.walk() for value in one.operands]
+    if isinstance(op, GenericOp):
+        pairs = zip(op.operands, op.body.block.args, strict=True)
+        return [operand for operand, argument in pairs if argument.first_use] + captured
+    return [*op.operands, *captured]
+
+
+def _check_extract_from_data(op: tensor.ExtractOp, function: FuncOp) -> None:
+    if op.parent_op() is not function or None in map(constant_number, op.indices):
+        raise error_at(
+            op,
+            "'tensor.extract' with a computed index needs a constant table, "
+            "but this tensor depends on the function's arguments",
+            hint="pass the tensor in 'ins', with an indexing map",
+        )
+
+
+def _check_scalar_op(op: Operation) -> None:
+    if isinstance(op, affine.ApplyOp):
+        _check_divisors(op, op.map.data)
+    elif isinstance(op, tensor.ExtractOp):
+        if len(op.indices) != len(shape_of(op.tensor.type)):
+            raise error_at(op, f"expected one index for each dimension of {op.tensor.type}")
+    elif op.name not in SCALAR_OPS:
+        raise error_at(op, f"'{op.name}' is not supported in a function on tensors")
+    elif any(isinstance(type, TensorType) for type in (*op.operand_types, *op.result_types)):
+        raise error_at(op, f"'{op.name}' must take and give scalars here")
+    elif op.name in ("builtin.unrealized_conversion_cast", "arith.bitcast"):
+        widths = [[bit_width(one.type) for one in side] for side in (op.operands, op.results)]
+        if len(op.operands) != 1 or widths[0] != widths[1]:
+            raise error_at(op, f"'{op.name}' must turn one integer into one of the same width")
+    else:
+        for type in (*op.operand_types, *op.result_types):
+            if isinstance(type, IntegerType) and type.signedness.data != Signedness.SIGNLESS:
+                raise error_at(
+                    op,
+                    f"'{op.name}' takes signless integers, not {type}",
+                    hint="convert with builtin.unrealized_conversion_cast",
+                )
+
+
+def _check_body(parent: Operation, block: Block, terminator: type[Operation]) -> None:
+    *ops, last = block.ops
+    expected = [element_type_of(type) for type in parent.result_types]
+    if not isinstance(last, terminator) or list(last.operand_types) != expected:
+        types = ", ".join(map(str, expected))
+        raise error_at(last, f"'{origin_of(parent)}' must end in a {terminator.name} of {types}")
+    for op in ops:
+        if isinstance(op, IndexOp) and isinstance(parent, GenericOp):
+            if op.dim.value.data not in range(len(parent.iterator_types)):
+                raise error_at(op, f"there is no loop {op.dim.value.data}")
+        elif isinstance(op, _TENSOR_OPS):
+            raise error_at(op, f"'{origin_of(op)}' is not supported inside '{origin_of(parent)}'")
+        elif not isinstance(op, arith.ConstantOp):
+            _check_scalar_op(op)
+
+
+def _check_pad(op: tensor.PadOp) -> None:
+    if list(op.region.block.arg_types) != [IndexType()] * len(op.static_low):
+        raise error_at(op, "the region of 'tensor.pad' takes one index for each dimension")
+    _check_body(op, op.region.block, tensor.YieldOp)
+
+
+def _check_divisors(op: Operation, map: AffineMap) -> None:
+    for part in (part for result in map.results for part in result.dfs()):
+        if (
+            isinstance(part, AffineBinaryOpExpr)
+            and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+            and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
+        ):
+            raise error_at(op, f"an affine map must divide by a positive constant, not {part.rhs}")
+
+
+def _check_generic(op: GenericOp) -> None:
+    if not op.results or op.result_types != op.outputs.types:
+        raise error_at(op, f"'{origin_of(op)}' must have one result for each tensor in 'outs'")
+    _check_body(op, op.body.block, YieldOp)
+    extents = _agreed_extents(op)
+    for position, (operand, map) in enumerate(zip(op.operands, op.indexing_maps, strict=True)):
+        _check_divisors(op, map.data)
+        for axis, size in enumerate(shape_of(operand.type)):
+            least, greatest = expression_range(map.data.results[axis], extents)
+            if least < 0 or greatest >= size:
+                raise error_at(
+                    op,
+                    f"'{origin_of(op)}' is out of bounds: it reaches index "
+                    f"{least if least < 0 else greatest} in dimension {axis} of operand "
+                    f"{position}, a {operand.type}",
+                )
+    _check_outputs(op)
+
+
+def _agreed_extents(op: GenericOp) -> list[int]:
+    sources: dict[int, tuple[int, str]] = {}
+    for position, (operand, map) in enumerate(zip(op.operands, op.indexing_maps, strict=True)):
+        for axis, size in enumerate(shape_of(operand.type)):
+            if isinstance(subscript := map.data.results[axis], AffineDimExpr):
+                here = f"dimension {axis} of operand {position} is {size}"
+                extent, there = sources.setdefault(subscript.position, (size, here))
+                if extent != size:
+                    raise error_at(op, f"the shapes in '{origin_of(op)}' differ: {there}, {here}")
+    for loop in range(len(op.iterator_types)):
+        if loop not in sources:
+            raise error_at(op, f"loop d{loop} has no size: it is no operand's subscript by itself")
+    return [sources[loop][0] for loop in range(len(op.iterator_types))]
+
+
+def _check_outputs(op: GenericOp) -> None:
+    block = op.body.block
+    assert block.last_op is not None
+    maps = [map.data for map in op.indexing_maps.data[len(op.inputs) :]]
+    carried = dict(zip(block.args[len(op.inputs) :], maps, strict=True))
+    for output, map, value in zip(op.outputs, maps, block.last_op.operands, strict=True):
+        moving = [
+            subscript
+            for subscript, size in zip(map.results, shape_of(output.type), strict=True)
+            if size > 1 or subscript.used_dims()
+        ]
+        if len({one for one in moving if isinstance(one, AffineDimExpr)}) != len(moving):
+            raise error_at(
+                op,
+                f"the output map {map} is not supported: "
+                "each subscript must be a different loop, or 0 in a dimension of size 1",
+            )
+        read = values_behind(block, [value])
+        if any(argument in read and other != map for argument, other in carried.items()):
+            raise error_at(op, "a result depends on an output that has another indexing map")

@@ -1,0 +1,44 @@
+"""Rewrites arithmetic on whole tensors, and `tensor.splat`, as `linalg.generic`."""
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.func import FuncOp
+from xdsl.dialects.linalg.ops import YieldOp
+from xdsl.ir import Block, Operation
+from xdsl.ir.affine import AffineMap
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from laksa_hls.dialects.arith import SCALAR_OPS, scalar_class
+from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.locations import located
+from laksa_hls.frontend.named_ops import replace_by_generic
+
+
+def generalize_elementwise_ops(function: FuncOp) -> None:
+    for op in list(function.body.block.ops):
+        makes_tensor = any(isinstance(type, TensorType) for type in op.result_types)
+        if makes_tensor and (op.name in SCALAR_OPS or isinstance(op, tensor.SplatOp)):
+            _generalize(op)
+
+
+def _generalize(op: Operation) -> None:
+    empties = [located(tensor.EmptyOp((), type), op) for type in op.result_types]
+    Rewriter.insert_op(empties, InsertPoint.before(op))
+    outputs = [empty.tensor for empty in empties]
+    operands = [*op.operands, *outputs]
+    body = Block(arg_types=[element_type_of(operand.type) for operand in operands])
+    if isinstance(op, tensor.SplatOp):
+        body.add_op(YieldOp(body.args[0]))
+    else:
+        scalar = scalar_class(op).create(
+            operands=body.args[: len(op.operands)],
+            result_types=[element_type_of(type) for type in op.result_types],
+            properties=op.properties,
+        )
+        body.add_ops([scalar, YieldOp(*scalar.results)])
+    rank = len(shape_of(op.result_types[0]))
+    maps = [
+        AffineMap.identity(rank) if isinstance(one.type, TensorType) else AffineMap(rank, 0, ())
+        for one in operands
+    ]
+    replace_by_generic(op, op.operands, outputs, maps, body)

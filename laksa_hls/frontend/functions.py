@@ -1,0 +1,138 @@
+"""Imports a program that is written as a function on tensors.
+
+The canonical form is a module with one function, whose shapes are all static. It holds:
+
+- `arith.constant`, and `tensor.empty`, `pad`, `collapse_shape`, `expand_shape`, `extract_slice` and
+  `concat`, with no operands for sizes or offsets;
+- `linalg.generic`, which reads within bounds and writes every element of each output;
+- scalar operations, in bodies or between them. A `tensor.extract` reads a tensor that does not
+  depend on the arguments, or else stands outside any body and has constant indices.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from xdsl.dialects import arith, tensor
+from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, TensorType
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.dialects.linalg.ops import GenericOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from laksa_hls.dialects.arith import constant_number
+from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.linalg import ORIGIN
+from laksa_hls.dialects.locations import error_at, location_of
+from laksa_hls.errors import Note
+from laksa_hls.frontend.calls import callee_of, calls_in, inline_calls_in, is_private
+from laksa_hls.frontend.checks import check_function
+from laksa_hls.frontend.elementwise import generalize_elementwise_ops
+from laksa_hls.frontend.named_ops import generalize_named_ops
+from laksa_hls.frontend.shapes import resolve_shapes
+from laksa_hls.frontend.types import check_type
+from laksa_hls.ports import Port
+
+
+def import_function(module: ModuleOp) -> FuncOp:
+    """Rewrites `module` to the canonical form, and returns its function."""
+    function = _find_top(module)
+    _check_signature(function)
+    inline_calls_in(function, [function])
+    assert function.parent is not None
+    function.parent.detach_op(function)
+    for op in list(module.ops):
+        Rewriter.erase_op(op, safe_erase=False)
+    module.body.block.add_op(function)
+
+    generalize_named_ops(module)
+    resolve_shapes(function)
+    generalize_elementwise_ops(function)
+    _hoist_invariants(function)
+    check_function(function)
+    for op in list(function.body.walk(reverse=True, region_first=True)):
+        if op.results and not any(result.first_use for result in op.results):
+            Rewriter.erase_op(op)
+        elif isinstance(op, GenericOp):
+            op.attributes.setdefault(ORIGIN, StringAttr(op.name))
+    return function
+
+
+def function_ports(function: FuncOp) -> list[Port]:
+    """The inputs and then the outputs, each with one lane and a name of its own."""
+    spelled = [argument.name_hint or "" for argument in function.args]
+    # mlir-opt calls every argument `arg0`, `arg1`, ...
+    names = [None if re.fullmatch(r"(arg\d+)?", name) else name for name in spelled]
+    taken = set(filter(None, names))
+    ports: list[Port] = []
+
+    def add(
+        name: str | None, direction: Literal["in", "out"], number: int, type: Attribute
+    ) -> None:
+        if name is None or any(port.name == name for port in ports):
+            name = f"{direction}{number}"
+            while name in taken:
+                name += "_port"
+        element = element_type_of(type)
+        spelling = "i64" if isinstance(element, IndexType) else str(element)
+        ports.append(Port(name=name, direction=direction, shape=shape_of(type), type=spelling))
+
+    for name, argument in zip(names, function.args, strict=True):
+        add(name, "in", argument.index, argument.type)
+    for number, type in enumerate(function.function_type.outputs):
+        add(None, "out", number, type)
+    return ports
+
+
+def _find_top(module: ModuleOp) -> FuncOp:
+    """The function that nothing calls. Among several, a public one, and then `@main`."""
+    functions = [op for op in module.walk() if isinstance(op, FuncOp) and op.body.blocks]
+    if not functions:
+        raise error_at(module, "there is no function with a body to compile")
+    called = {callee_of(call) for call in calls_in(module)}
+    # If every function is called, some recurse, and inlining says which.
+    candidates: Sequence[FuncOp] = [one for one in functions if one not in called] or functions[:1]
+    candidates = [one for one in candidates if not is_private(one)] or candidates
+    candidates = [one for one in candidates if one.sym_name.data == "main"] or candidates
+    first, *others = candidates
+    if others:
+        raise error_at(
+            first,
+            "the top function is ambiguous: it could be "
+            + " or ".join(f"@{one.sym_name.data}" for one in candidates),
+            notes=[Note(f"@{one.sym_name.data} is here", location_of(one)) for one in others],
+            hint="name it @main, or make the others private",
+        )
+    return first
+
+
+def _check_signature(function: FuncOp) -> None:
+    name, signature = function.sym_name.data, function.function_type
+    for type in signature.inputs:
+        check_type(function, type)
+    for kind, types in (("arguments", signature.inputs), ("results", signature.outputs)):
+        if not types.data:
+            raise error_at(function, f"@{name} has no {kind}, and a kernel needs at least one")
+    if len(function.body.blocks) > 1 or not isinstance(function.body.block.last_op, ReturnOp):
+        raise error_at(function, f"@{name} must be one block that ends in a return")
+
+
+def _hoist_invariants(function: FuncOp) -> None:
+    """Moves tables, and reads at constant indices, out of the bodies that hold them."""
+    for parent in list(function.body.block.ops):
+        for op in [op for region in parent.regions for block in region.blocks for op in block.ops]:
+            if _is_invariant(op, parent):
+                originals = [
+                    one.owner for one in op.operands[1:] if isinstance(one.owner, Operation)
+                ]
+                values: dict[SSAValue, SSAValue] = {}
+                copies = [original.clone(values) for original in (*originals, op)]
+                Rewriter.insert_op(copies, InsertPoint.before(parent))
+                Rewriter.replace_op(op, [], copies[-1].results)
+
+
+def _is_invariant(op: Operation, parent: Operation) -> bool:
+    if isinstance(op, tensor.ExtractOp):
+        is_outside = not parent.is_ancestor(op.tensor.owner)
+        return is_outside and None not in map(constant_number, op.indices)
+    return isinstance(op, arith.ConstantOp) and isinstance(op.result.type, TensorType)

@@ -1,0 +1,148 @@
+"""Rewrites named linalg operations as `linalg.generic`, by their rows in the table."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    IntegerType,
+    ModuleOp,
+    StringAttr,
+)
+from xdsl.dialects.linalg.attrs import IteratorTypeAttr
+from xdsl.dialects.linalg.ops import GenericOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.rewriter import Rewriter
+
+from laksa_hls.dialects.builtin import dense_array, shape_of
+from laksa_hls.dialects.linalg import ORIGIN, NamedOp
+from laksa_hls.dialects.linalg_table import NAMED_OPS
+from laksa_hls.dialects.locations import error_at, located
+from laksa_hls.dialects.verification import verify
+from laksa_hls.frontend.named_bodies import build_body
+
+_MEANINGFUL_ATTRIBUTES = frozenset[str]().union(*(row.attributes for row in NAMED_OPS.values()))
+
+
+def generalize_named_ops(module: ModuleOp) -> None:
+    for op in [op for op in module.walk() if isinstance(op, NamedOp)]:
+        for name in sorted(_MEANINGFUL_ATTRIBUTES - op.row.attributes):
+            if op.get_attr_or_prop(name) is not None:
+                raise error_at(op, f"'{op.name}' takes no attribute '{name}'")
+        maps = _indexing_maps(op)
+        _check_ranks(op, maps)
+        replace_by_generic(op, op.inputs, op.outputs, maps, build_body(op))
+
+
+def replace_by_generic(
+    op: Operation,
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[SSAValue],
+    maps: Sequence[AffineMap],
+    body: Block,
+) -> None:
+    """The loops that the last output lacks become reductions."""
+    kept = {loop for subscript in maps[-1].results for loop in subscript.used_dims()}
+    iterators = [
+        IteratorTypeAttr.parallel() if loop in kept else IteratorTypeAttr.reduction()
+        for loop in range(maps[-1].num_dims)
+    ]
+    attributes = [AffineMapAttr(map) for map in maps]
+    generic = GenericOp(inputs, outputs, Region(body), attributes, iterators, op.result_types)
+    generic.attributes[ORIGIN] = StringAttr(op.name)
+    Rewriter.replace_op(op, located(generic, op))
+    verify(generic)
+
+
+def _indexing_maps(op: NamedOp) -> list[AffineMap]:
+    if (given := op.get_attr_or_prop("indexing_maps")) is not None:
+        if not isinstance(given, ArrayAttr) or not all(
+            isinstance(map, AffineMapAttr) for map in given
+        ):
+            raise error_at(op, "'indexing_maps' must be a list of affine maps")
+        return [map.data for map in given]
+    if op.row.signature:
+        return _signature_maps(op, op.row.signature)
+
+    rank = len(shape_of(op.operands[0 if op.name == "linalg.reduce" else -1].type))
+    identity = AffineMap.identity(rank)
+    match op.name:
+        case "linalg.contract":
+            raise error_at(op, "'linalg.contract' needs 'indexing_maps'")
+        case "linalg.transpose":
+            permutation = _dimensions(op, "permutation", rank)
+            if len(permutation) != rank:
+                raise error_at(op, f"'permutation' must list all {rank} dimensions")
+            return [_projection(rank, [permutation.index(axis) for axis in range(rank)]), identity]
+        case "linalg.broadcast" | "linalg.reduce":
+            absent = _dimensions(op, "dimensions", rank)
+            smaller = _projection(rank, [loop for loop in range(rank) if loop not in absent])
+            if op.name == "linalg.broadcast":
+                return [smaller, identity]
+            return [identity] * len(op.inputs) + [smaller] * len(op.outputs)
+        case "linalg.fill":
+            return [_projection(rank, []), identity]
+    # An operand without dimensions stands for every element.
+    return [identity if shape_of(one.type) else _projection(rank, []) for one in op.operands]
+
+
+def _projection(loops: int, kept: Sequence[int]) -> AffineMap:
+    return AffineMap(loops, 0, tuple(map(AffineExpr.dimension, kept)))
+
+
+def _dimensions(op: NamedOp, name: str, rank: int) -> list[int]:
+    given = op.get_attr_or_prop(name)
+    if not isinstance(given, DenseArrayBase):
+        raise error_at(op, f"'{op.name}' needs '{name}'")
+    dimensions = list(given.get_values())
+    if len(set(dimensions) & set(range(rank))) != len(dimensions):
+        raise error_at(op, f"'{name}' must hold different numbers below {rank}, not {dimensions}")
+    return dimensions
+
+
+def _signature_maps(op: NamedOp, signature: str) -> list[AffineMap]:
+    operands = [
+        [subscript.split("+") for subscript in operand.split() if subscript != "_"]
+        for operand in signature.replace("->", ",").split(",")
+    ]
+    # The output's loops come first, and then the reductions in the order of the first input.
+    names = (name for operand in (operands[-1], *operands) for terms in operand for name in terms)
+    loops = {name: AffineExpr.dimension(loop) for loop, name in enumerate(dict.fromkeys(names))}
+    windows = [terms for terms in operands[0] if len(terms) == 2]
+    strides, dilations = (_steps(op, name, len(windows)) for name in ("strides", "dilations"))
+
+    def subscript(terms: list[str]) -> AffineExpr:
+        if terms not in windows:
+            return loops[terms[0]]
+        axis = windows.index(terms)
+        return loops[terms[0]] * strides[axis] + loops[terms[1]] * dilations[axis]
+
+    return [AffineMap(len(loops), 0, tuple(map(subscript, operand))) for operand in operands]
+
+
+def _steps(op: NamedOp, name: str, count: int) -> list[int]:
+    given = op.get_attr_or_prop(name)
+    if given is None:
+        return [1] * count
+    if isinstance(given, DenseIntOrFPElementsAttr) and isinstance(
+        given.get_element_type(), IntegerType
+    ):
+        steps = dense_array(given)
+        if steps.shape == (count,) and steps.min() > 0:
+            return [int(step) for step in steps]
+    raise error_at(op, f"'{name}' must be a dense constant of {count} positive integer(s)")
+
+
+def _check_ranks(op: NamedOp, maps: Sequence[AffineMap]) -> None:
+    if len(maps) != len(op.operands):
+        raise error_at(op, f"'{op.name}' takes {len(maps) - 1} input(s), not {len(op.inputs)}")
+    for position, (operand, map) in enumerate(zip(op.operands, maps, strict=True)):
+        if len(shape_of(operand.type)) != len(map.results):
+            raise error_at(
+                op,
+                f"operand {position} of '{op.name}' must have {len(map.results)} dimension(s), "
+                f"but is a {operand.type}",
+            )
