@@ -1,0 +1,50 @@
+// A stand-in for AMD's hls_stream.h, with only what laksa-hls emits. Not for synthesis.
+// An empty read or leftover data would hang the hardware, so either ends the program.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <queue>
+#include <string>
+
+namespace hls {
+
+// Processes run one after another here, so the depth does not limit the queue.
+template <class T, int Depth = 0>
+class stream : public stream<T, 0> {
+ public:
+  using stream<T, 0>::stream;
+};
+
+template <class T>
+class stream<T, 0> {
+ public:
+  stream() = default;
+  stream(const char* name) : name_(name) {}
+  stream(const stream&) = delete;
+  stream& operator=(const stream&) = delete;
+  ~stream() {
+    if (!empty()) fail("has leftover data: " + std::to_string(tokens_.size()) + " unread");
+  }
+
+  bool empty() const { return tokens_.empty(); }
+  void write(const T& token) { tokens_.push(token); }
+  T read() {
+    if (empty()) fail("is read while empty");
+    const T token = tokens_.front();
+    tokens_.pop();
+    return token;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& why) const {
+    std::fprintf(stderr, "error: stream %s %s\n", name_.c_str(), why.c_str());
+    std::fflush(nullptr);
+    std::_Exit(1);
+  }
+
+  std::string name_ = "(unnamed)";
+  std::queue<T> tokens_;
+};
+
+}  // namespace hls
