@@ -1,0 +1,121 @@
+"""The testbenches of a build folder: C++ in `hls/`, cocotb in `tb/`, and the vectors they share."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from laksa_hls.backends.rendering import fixed_source, render
+from laksa_hls.ports import Port
+from laksa_hls.report import Report
+
+_FIXED_FILES = (
+    "bench.py",
+    "kernel.py",
+    "laksa_tb_sink.sv",
+    "laksa_tb_source.sv",
+    "laksa_tb_stalls.sv",
+    "pytest.ini",
+    "simulate.py",
+    "test_kernel.py",
+    "verilate.py",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """An array for each port, in the ports' order, each with a leading frame axis."""
+
+    inputs: Sequence[NDArray[Any]]
+    outputs: Sequence[NDArray[Any]] = ()
+    """The expected results; empty while they are not yet known."""
+
+    @property
+    def frames(self) -> int:
+        return len([*self.inputs, *self.outputs][0])
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A signal that is high while `process` is blocked because `channel` is empty or full."""
+
+    path: str
+    """Its hierarchical name below the top module."""
+    process: str
+    channel: str
+    kind: Literal["empty", "full"]
+
+
+@dataclass(frozen=True)
+class _Stream:
+    key: str
+    """`in0`, `out0`, ...: names the port's vectors and its driver, whatever the user calls it."""
+    port: Port
+
+
+def testbench_files(
+    report: Report, vectors: Vectors, probes: Sequence[Probe]
+) -> dict[str, str | bytes]:
+    """The contents of each file, by its path in the build folder."""
+    inputs, outputs = _streams(report, "in"), _streams(report, "out")
+    view = {"top": report.top, "inputs": inputs, "outputs": outputs}
+    files: dict[str, str | bytes] = {
+        f"hls/{report.top}_tb.cpp": render("hls/testbench.cpp.j2", **view),
+        "tb/laksa_tb.sv": render("cocotb/laksa_tb.sv.j2", probes=probes, **view),
+        "tb/kernel.json": _description(report, inputs + outputs, vectors.frames, probes),
+    }
+    files |= {f"tb/{name}": fixed_source(f"cocotb/{name}") for name in _FIXED_FILES}
+    for streams, arrays in ((inputs, vectors.inputs), (outputs, vectors.outputs)):
+        for stream, array in zip(streams, arrays, strict=True):
+            frames = np.reshape(array, (vectors.frames, stream.port.elements))
+            files[f"tb/vectors/{stream.key}.bin"] = _beats(stream.port, frames)
+    return files
+
+
+def port_values(port: Port, array: NDArray[Any]) -> NDArray[Any]:
+    """The low bits of each element, extended to fill the port's slot."""
+    spare = port.slot_bits - port.bits
+    slots = array.astype(f"{'i' if port.signed else 'u'}{port.slot_bits // 8}")
+    return slots << spare >> spare
+
+
+def _streams(report: Report, direction: str) -> list[_Stream]:
+    ports = [port for port in report.ports if port.direction == direction]
+    return [_Stream(f"{direction}{position}", port) for position, port in enumerate(ports)]
+
+
+def _description(
+    report: Report, streams: Sequence[_Stream], frames: int, probes: Sequence[Probe]
+) -> str:
+    description = {
+        "rtl": report.rtl,
+        "latency": report.latency,
+        "interval": report.interval,
+        "frames": frames,
+        "ports": [
+            {
+                "key": stream.key,
+                "name": stream.port.name,
+                "shape": stream.port.shape,
+                "lanes": stream.port.lanes,
+                "slot_bytes": stream.port.slot_bits // 8,
+                "signed": stream.port.signed,
+            }
+            for stream in streams
+        ],
+        "probes": [asdict(probe) for probe in probes],
+    }
+    return json.dumps(description, indent=1) + "\n"
+
+
+def _beats(port: Port, frames: NDArray[Any]) -> bytes:
+    """The bytes of TDATA, beat after beat, lowest first."""
+    slots = port_values(port, frames).astype(f"<u{port.slot_bits // 8}")
+    if port.direction == "in" and port.bits < port.slot_bits:
+        # The kernel must ignore an input's spare bits, so they carry noise.
+        noise = np.random.PCG64(0).random_raw(slots.shape).astype(slots.dtype)
+        slots ^= noise << port.bits
+    return slots.tobytes()

@@ -1,0 +1,106 @@
+"""Frames to test with: read from an `.npz` file, or made up."""
+
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from laksa_hls.backends.testbench import Vectors, port_values
+from laksa_hls.errors import InputError, Location
+from laksa_hls.ports import Port
+
+_EXTREME_SHARE = 0.25
+
+
+def load_vectors(path: Path | str, ports: Sequence[Port]) -> Vectors:
+    """Reads `in0`, `in1`, ... and, if the file has any of them, `out0`, `out1`, ...."""
+    where = Location(str(path))
+    arrays = _read_arrays(Path(path), where)
+    inputs, outputs = _by_key(ports, "in"), _by_key(ports, "out")
+    hint = f"this kernel needs {', '.join(inputs)}, and takes {', '.join(outputs)} as its results"
+    if unknown := sorted(arrays.keys() - inputs.keys() - outputs.keys()):
+        raise InputError(f"no port matches the array '{unknown[0]}'", where, hint=hint)
+    if outputs.keys().isdisjoint(arrays):
+        outputs = {}
+
+    values = {}
+    for key, port in (inputs | outputs).items():
+        if key not in arrays:
+            raise InputError(f"the array '{key}' is missing (port {port.name})", where, hint=hint)
+        _check_array(arrays[key], port, f"'{key}' (port {port.name})", where)
+        values[key] = port_values(port, arrays[key])
+    if len({len(array) for array in values.values()}) > 1:
+        counts = ", ".join(f"'{key}' has {len(array)}" for key, array in values.items())
+        raise InputError(f"the arrays differ in their number of frames: {counts}", where)
+    return Vectors(tuple(values[key] for key in inputs), tuple(values[key] for key in outputs))
+
+
+def random_inputs(ports: Sequence[Port], frames: int, seed: int) -> tuple[NDArray[Any], ...]:
+    """An array for each input port, in its slot's type.
+
+    Frames take turns: uniform values with some extreme ones, only extreme values, and small
+    values, which get past the saturation that larger ones run into.
+    """
+    if frames < 1:
+        raise InputError(f"the number of frames must be at least 1, not {frames}")
+    generator = np.random.default_rng(seed % 2**64)
+    return tuple(
+        np.stack([_random_frame(port, frame, generator) for frame in range(frames)]).reshape(
+            frames, *port.shape
+        )
+        for port in ports
+        if port.direction == "in"
+    )
+
+
+def _random_frame(port: Port, frame: int, generator: np.random.Generator) -> NDArray[Any]:
+    sign = 1 << (port.bits - 1)
+    corners = np.array([0, 1, sign - 1, sign, sign + 1, 2 * sign - 1], np.uint64)
+    extreme = generator.choice(corners, port.elements)
+    uniform = generator.integers(0, 2**64, port.elements, np.uint64)
+    mixed = np.where(generator.random(port.elements) < _EXTREME_SHARE, extreme, uniform)
+    small = generator.integers(-8 if port.signed else 0, 9, port.elements)
+    return port_values(port, (mixed, extreme, small)[frame % 3])
+
+
+def _by_key(ports: Sequence[Port], direction: str) -> dict[str, Port]:
+    chosen = [port for port in ports if port.direction == direction]
+    return {f"{direction}{position}": port for position, port in enumerate(chosen)}
+
+
+def _read_arrays(path: Path, where: Location) -> dict[str, NDArray[Any]]:
+    try:
+        with path.open("rb") as file:
+            if not zipfile.is_zipfile(file):
+                raise InputError("not an .npz file", where, hint="write one with numpy.savez")
+            file.seek(0)
+            with np.load(file) as archive:
+                return {key: np.asarray(archive[key]) for key in archive.files}
+    except OSError as error:
+        raise InputError(f"cannot read the data: {error.strerror or error}", where) from error
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"cannot read the data: {error}", where) from error
+
+
+def _check_array(array: NDArray[Any], port: Port, name: str, where: Location) -> None:
+    if array.dtype.kind not in "biu":
+        raise InputError(f"{name} holds {array.dtype.name}, but the port is {port.type}", where)
+    if array.ndim == 0 or array.shape[1:] != port.shape:
+        wanted = ", ".join(["frames", *map(str, port.shape)])
+        raise InputError(
+            f"{name} has the shape {list(array.shape)}, not [{wanted}]",
+            where,
+            hint="add a leading frame axis" if array.shape == port.shape else None,
+        )
+    if len(array) == 0:
+        raise InputError(f"{name} has no frames", where)
+    if port.direction == "in" and 8 * array.itemsize == port.slot_bits:
+        return  # an input's spare bits are ignored
+    # Integers are compared by their bits, so either reading of the top bit will do.
+    for value in (int(array.min()), int(array.max())):
+        if not -(1 << (port.bits - 1)) <= value < 1 << port.bits:
+            raise InputError(f"{name} holds {value}, which does not fit {port.type}", where)

@@ -1,0 +1,83 @@
+"""What the testbench knows about the kernel, read from kernel.json."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+TB = Path(__file__).resolve().parent
+BUILD = TB.parent
+
+
+@dataclass(frozen=True)
+class Port:
+    key: str
+    """`in0`, `out0`, ...: names its vectors, and its driver in laksa_tb.sv."""
+    name: str
+    shape: list[int]
+    lanes: int
+    slot_bytes: int
+    signed: bool
+
+    @property
+    def beats(self) -> int:
+        return math.prod(self.shape) // self.lanes
+
+    @property
+    def beat_bytes(self) -> int:
+        return self.lanes * self.slot_bytes
+
+    def frame(self, number: int) -> bytes:
+        """A frame's TDATA. The vectors repeat when a run has more frames than they do."""
+        vectors = (TB / "vectors" / f"{self.key}.bin").read_bytes()
+        size = self.beats * self.beat_bytes
+        start = number * size % len(vectors)
+        return vectors[start : start + size]
+
+    def elements(self, data: bytes) -> list[int]:
+        return [
+            int.from_bytes(data[start : start + self.slot_bytes], "little", signed=self.signed)
+            for start in range(0, len(data), self.slot_bytes)
+        ]
+
+    def index(self, position: int) -> list[int]:
+        """The subscripts of the element at `position` in row-major order."""
+        return [
+            position // math.prod(self.shape[axis + 1 :]) % size
+            for axis, size in enumerate(self.shape)
+        ]
+
+
+@dataclass(frozen=True)
+class Probe:
+    path: str
+    process: str
+    channel: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class Kernel:
+    rtl: list[str]
+    latency: int
+    interval: int
+    """With `latency`, the compiler's prediction. It only scales stalls and time-outs."""
+    frames: int
+    """How many the vectors hold."""
+    ports: list[Port]
+    probes: list[Probe]
+
+    @classmethod
+    def load(cls) -> "Kernel":
+        fields = json.loads((TB / "kernel.json").read_text(encoding="utf-8"))
+        fields["ports"] = [Port(**port) for port in fields["ports"]]
+        fields["probes"] = [Probe(**probe) for probe in fields["probes"]]
+        return cls(**fields)
+
+    @property
+    def inputs(self) -> list[Port]:
+        return [port for port in self.ports if port.key.startswith("in")]
+
+    @property
+    def outputs(self) -> list[Port]:
+        return [port for port in self.ports if port.key.startswith("out")]

@@ -1,0 +1,95 @@
+// Checks one output of the kernel against the beats in File and the rules of AXI-Stream.
+// At the first fault it stops counting, so that `beats` and `actual` describe the faulty beat.
+module laksa_tb_sink #(
+    parameter int Width = 8,
+    parameter longint Beats = 1,  // in a frame
+    parameter string File = ""
+) (
+    input logic clk,
+    input logic rst_n,
+    input logic drive,  // low during the reset, and while Python drives the port
+    input longint cycle,
+    input int frames,
+    input int stall,
+    input int burst,
+    input int hold_off,  // cycles before the first TREADY
+
+    input  logic [  Width-1:0] tdata  /*verilator public_flat_rd*/,
+    input  logic               tvalid /*verilator public_flat_rd*/,
+    output logic               tready /*verilator public_flat_rw*/,
+    input  logic               tlast  /*verilator public_flat_rd*/,
+    input  logic [Width/8-1:0] tkeep  /*verilator public_flat_rd*/,
+    input  logic [Width/8-1:0] tstrb
+);
+  // In the order of `Fault` in bench.py.
+  typedef enum int {
+    None, Data, Withdrawn, Changed, EarlyLast, MissingLast, Keep, Strobe, Surplus
+  } fault_t;
+
+  fault_t fault /*verilator public_flat_rd*/ = None;
+  logic [Width-1:0] actual /*verilator public_flat_rd*/;
+  longint beats /*verilator public_flat_rd*/ = 0;
+  // The cycles in which the first and the last two frames ended.
+  longint first_end /*verilator public_flat_rd*/ = 0;
+  longint previous_end /*verilator public_flat_rd*/ = 0;
+  longint last_end /*verilator public_flat_rd*/ = 0;
+
+  wire moved = tvalid && tready;
+  wire done = beats >= frames * Beats;
+  wire faulty = fault != None;
+  wire ends_frame = beats % Beats == Beats - 1;
+
+  logic go;
+  laksa_tb_stalls stalls (.*);
+
+  int file;
+  initial begin
+    tready = 1'b0;
+    file = $fopen(File, "rb");
+    if (file == 0) $fatal(1, "cannot open %s", File);
+  end
+
+  // A receiver may wait for TVALID before it raises TREADY; every other stalled frame does.
+  wire waits_for_valid = stall != 0 && beats / Beats % 2 == 1;
+  always @(posedge clk) begin
+    if (drive) tready <= done || (go && cycle + 1 >= hold_off && (tvalid || !waits_for_valid));
+  end
+
+  logic waiting = 1'b0;
+  logic [Width+Width/4:0] offered;
+  logic [Width-1:0] word, expected;
+  fault_t found;
+  always @(posedge clk) begin
+    found = None;
+    if (rst_n && !faulty) begin
+      if (waiting && !tvalid) found = Withdrawn;
+      else if (waiting && offered != {tdata, tlast, tkeep, tstrb}) found = Changed;
+      else if (moved) begin
+        if ($fread(word, file) == 0) begin
+          void'($rewind(file));
+          void'($fread(word, file));
+        end
+        expected = {<<8{word}};
+        // Beats that need no input, such as a leading border, may run ahead into the next frame.
+        if (done && (ends_frame || tdata != expected)) found = Surplus;
+        else if (tdata != expected) found = Data;
+        else if (tlast != ends_frame) found = tlast ? EarlyLast : MissingLast;
+        else if (!(&tkeep)) found = Keep;
+        else if (!(&tstrb)) found = Strobe;
+      end
+
+      fault   <= found;
+      actual  <= tdata;
+      waiting <= tvalid && !tready;
+      offered <= {tdata, tlast, tkeep, tstrb};
+      if (moved && found == None) begin
+        beats <= beats + 1;
+        if (ends_frame) begin
+          if (beats < Beats) first_end <= cycle;
+          previous_end <= last_end;
+          last_end <= cycle;
+        end
+      end
+    end
+  end
+endmodule

@@ -1,0 +1,122 @@
+"""Runs one step of the testbench on Verilator, and prints its outcome as JSON.
+
+Exit status: 0 passed, 1 failed, 3 a tool is missing.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from cocotb_tools.runner import get_runner
+from kernel import BUILD, Kernel
+from verilate import TOP, CompileError, MissingTool, verilate
+
+STEPS = ("compile", "full_rate", "stalls", "protocol")
+SETTLING_CYCLES = 200_000
+STALLED_CYCLES = 50_000
+PYTHON_CYCLES = 5_000
+
+
+def frame_count(kernel: Kernel, step: str, asked: int | None) -> int:
+    interval = max(kernel.interval, 1)
+    if step == "protocol":
+        return 2
+    if step == "stalls":
+        return asked or max(2, kernel.frames, min(24, STALLED_CYCLES // interval))
+    # An interval needs two frames, and deep channels can hide the true one for many.
+    return max(2, asked or max(4, kernel.frames, min(24, SETTLING_CYCLES // interval)))
+
+
+def plusargs(kernel: Kernel, options: argparse.Namespace) -> list[str]:
+    stall = 0 if options.step == "full_rate" else options.stall
+    settings = {
+        "frames": frame_count(kernel, options.step, options.frames),
+        "stall": stall,
+        "burst": min(max(kernel.interval, 32), 2048),
+        # Stalled outputs start late, so that back-pressure fills the channels.
+        "hold_off": kernel.latency + kernel.interval if stall else 0,
+        "patience": 2 * (kernel.latency + kernel.interval) + 20_000,
+        "python_drives": int(options.step == "protocol"),
+    }
+    # To Verilator, seed 0 means a different one each time.
+    seed = options.seed % (2**31 - 1) + 1
+    return [f"+{name}={value}" for name, value in settings.items()] + [
+        "+verilator+rand+reset+2",
+        f"+verilator+seed+{seed}",
+    ]
+
+
+def simulate(kernel: Kernel, folder: Path, options: argparse.Namespace) -> dict[str, Any]:
+    log, record = (folder / f"{options.step}.{suffix}" for suffix in ("log", "json"))
+    record.unlink(missing_ok=True)
+    waves = BUILD / "waves" / f"{options.step}.vcd"
+    if options.waves:
+        waves.parent.mkdir(exist_ok=True)
+    # The runner would obey a pytest or a cocotb set-up that surrounds this program.
+    for name in list(os.environ):
+        if name.startswith("COCOTB_") or name in ("PYTEST_CURRENT_TEST", "WAVES", "GUI"):
+            del os.environ[name]
+    try:
+        # A crash shows as a missing record.
+        with contextlib.suppress(RuntimeError, SystemExit):
+            get_runner("verilator").test(
+                test_module="bench",
+                testcase="from_python" if options.step == "protocol" else "from_files",
+                hdl_toplevel=TOP,
+                hdl_toplevel_lang="verilog",
+                build_dir=folder,
+                test_dir=BUILD / "rtl",  # memory files are named relative to it
+                seed=options.seed,
+                plusargs=plusargs(kernel, options),
+                test_args=["--trace", "--trace-file", str(waves)] if options.waves else [],
+                extra_env={"LAKSA_TB_OUTCOME": str(record), "COCOTB_REWRITE_ASSERTION_FILES": ""},
+                results_xml=str(folder / f"{options.step}.xml"),
+                log_file=log,
+            )
+    except ValueError as error:
+        raise MissingTool(f"cocotb cannot start: {error}") from error
+
+    lines = log.read_text(errors="replace").splitlines()
+    complaints = [line for line in lines if re.search("%(Error|Fatal|Warning)", line)]
+    outcome: dict[str, Any] = {"error": "the simulation stopped early", "notes": []}
+    if record.exists():
+        outcome = json.loads(record.read_text(encoding="utf-8"))
+    if "error" in outcome:
+        outcome["notes"] += complaints[:10]
+        if not record.exists():
+            outcome["notes"].append(f"its log is {log}")
+    return outcome | ({"waves": str(waves)} if options.waves else {})
+
+
+def run_step(options: argparse.Namespace) -> dict[str, Any]:
+    kernel = Kernel.load()
+    if options.step == "protocol" and kernel.latency + kernel.interval > PYTHON_CYCLES:
+        return {"skipped": "two frames are too many cycles to drive from Python"}
+    folder = verilate(kernel, options.waves)
+    return {} if options.step == "compile" else simulate(kernel, folder, options)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=STEPS)
+    parser.add_argument("--frames", type=int, help="default: enough for the interval to settle")
+    parser.add_argument("--stall", type=int, choices=range(100), default=30, metavar="PERCENT")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--waves", action="store_true", help="write waves/STEP.vcd")
+    try:
+        outcome = run_step(parser.parse_args())
+        status = int("error" in outcome)
+    except (MissingTool, CompileError, OSError) as error:
+        outcome = {"error": str(error), "notes": getattr(error, "__notes__", [])}
+        status = 3 if isinstance(error, MissingTool) else 1
+    print(json.dumps(outcome, indent=1))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
