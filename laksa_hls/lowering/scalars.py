@@ -8,9 +8,8 @@ it already has it.
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -26,6 +25,7 @@ from laksa_hls.datapath.division import absolute, divide, divide_rounding, modul
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
+from laksa_hls.dialects.builtin import bit_width as bit_width
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _SIGNLESS = {"addi": "add", "subi": "sub", "andi": "and", "ori": "or", "xori": "xor"}
@@ -43,14 +43,9 @@ class ScalarOp(NamedTuple):
     @staticmethod
     def of(op: Operation) -> "ScalarOp":
         name = op.name.partition(".")[2]
-        if isinstance(op, arith.CmpiOp):
-            name = _PREDICATES[op.predicate.value.data]
+        if name == "cmpi":
+            name = _PREDICATES[cast(IntegerAttr, op.properties["predicate"]).value.data]
         return ScalarOp(name, bit_width(op.operands[-1].type), bit_width(op.results[0].type))
-
-
-def bit_width(element: Attribute) -> int:
-    """That of an integer type; an `index` has 64 bits."""
-    return element.bitwidth if isinstance(element, IntegerType) else 64
 
 
 def lower_scalar(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> list[Value]:
