@@ -1,0 +1,71 @@
+"""Checks that a process holds only supported operations, on integers of static shapes."""
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    AffineSetAttr,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+    VectorType,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineConstantExpr, AffineExpr
+
+from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.arith import SCALAR_OPS
+from laksa_hls.dialects.builtin import shape_of
+from laksa_hls.dialects.dfg_bodies import Supported, global_contents
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.frontend.types import check_element_type
+
+_DIVISIONS = (AffineBinaryOpKind.FloorDiv, AffineBinaryOpKind.CeilDiv, AffineBinaryOpKind.Mod)
+
+
+def check_process(process: dfg.ProcessOp) -> None:
+    for port in process.body.block.args:
+        _check_type(process, dfg.port_type(port).element)
+    if isinstance(process.body.block.last_op, laksa.FlatLoopOp):
+        _check_flat(process)
+        return
+    for op in process.body.walk():
+        is_dfg = isinstance(op, dfg.LoopOp | dfg.AnyPullOp | dfg.AnyPushOp)
+        if not (is_dfg or isinstance(op, Supported) or op.name in SCALAR_OPS):
+            raise error_at(op, f"{op.name} is not supported in a process")
+        # A subview belongs to the pad idiom, whose own checks say more.
+        for result in () if isinstance(op, memref.SubviewOp) else op.results:
+            _check_type(op, result.type)
+        if isinstance(op, memref.GetGlobalOp):
+            global_contents(op)
+        _check_divisors(op)
+
+
+def _check_flat(process: dfg.ProcessOp) -> None:
+    *declarations, _ = process.body.block.ops
+    for op in declarations:
+        if not isinstance(op, laksa.RegisterOp | laksa.MemoryOp):
+            raise error_at(op, f"{op.name} cannot stand ahead of a laksa.loop")
+
+
+def _check_type(op: Operation, type: Attribute) -> None:
+    unranked = isinstance(type, UnrankedMemRefType | UnrankedTensorType)
+    if unranked or any(extent < 0 for extent in shape_of(type)):
+        raise error_at(op, f"dynamic shapes are not supported: {type}")
+    if 0 in shape_of(type):
+        raise error_at(op, f"{type} has no elements")
+    if isinstance(type, VectorType):
+        raise error_at(op, f"{type} is not supported: use a tensor")
+    check_element_type(op, type)
+
+
+def _check_divisors(op: Operation) -> None:
+    expressions: list[AffineExpr] = []
+    for attribute in op.properties.values():
+        if isinstance(attribute, AffineMapAttr):
+            expressions += attribute.data.results
+        elif isinstance(attribute, AffineSetAttr):
+            expressions += [one.lhs - one.rhs for one in attribute.data.constraints]
+    for part in (part for expression in expressions for part in expression.dfs()):
+        if isinstance(part, AffineBinaryOpExpr) and part.kind in _DIVISIONS:
+            divisor = part.rhs
+            if not isinstance(divisor, AffineConstantExpr) or divisor.value < 1:
+                raise error_at(op, f"{op.name} must divide by a positive constant, not {divisor}")

@@ -1,0 +1,246 @@
+"""Lowers the operations of one step."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import affine, arith, memref, scf, tensor
+from xdsl.dialects.builtin import IndexType, MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineConstraintKind,
+    AffineExpr,
+)
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.values import TRUE, Value, constant
+from laksa_hls.dialects import dfg
+from laksa_hls.dialects.arith import constant_array
+from laksa_hls.dialects.builtin import bit_width, shape_of
+from laksa_hls.dialects.dfg_bodies import (
+    Allocation,
+    Branch,
+    Load,
+    Store,
+    View,
+    accessed,
+    global_contents,
+)
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.lowering.processes import buffers
+from laksa_hls.lowering.processes.elements import extract, flat_position, replace_lane
+from laksa_hls.lowering.processes.moments import Moment
+from laksa_hls.lowering.processes.scope import Scope
+from laksa_hls.lowering.processes.steps import Layout, Path, Run, Transfer
+from laksa_hls.lowering.processes.storage import LaneBuffer, Ram, zeros
+from laksa_hls.lowering.processes.transfers import Transfers
+from laksa_hls.lowering.scalars import ScalarOp, lower_affine, lower_scalar
+
+_Indexed = Transfer | Load | Store | tensor.InsertOp
+
+
+class Operations:
+    def __init__(self, builder: Builder, scope: Scope, firing: Layout) -> None:
+        self._builder = builder
+        self._scope = scope
+        self._runs = {op: run for run in firing.runs() for op, _ in run.ops}
+        self._transfers = Transfers(builder)
+        self._buffers: dict[SSAValue, Ram | LaneBuffer] = {}
+        self._step: Value = TRUE
+        self._fleeting = False
+        """Whether the operation at hand has read something that may change after this step."""
+
+    def lower(self, run: Run, step: Value) -> None:
+        self._step = step
+        for op, path in run.ops:
+            self._builder.location = op.location
+            self._fleeting = False
+            for result, value in zip(op.results, self._lower(op, path), strict=False):
+                self._scope.bind(result, value, step if self._fleeting else None)
+
+    def finish(self) -> None:
+        for buffer in self._buffers.values():
+            if isinstance(buffer, LaneBuffer):
+                buffer.finish()
+        self._transfers.finish()
+
+    def _lower(self, op: Operation, path: Path) -> list[Value]:
+        """The results of `op`. A memref that changes has no value, and is found by its root."""
+        if isinstance(op, Allocation):
+            return self._allocate(op.results[0])
+        if isinstance(op, memref.DeallocOp):
+            return []
+        if isinstance(op, View) and buffers.root_of(op.results[0]) in self._buffers:
+            return []
+        if isinstance(op, dfg.AnyPullOp):
+            return self._pull(op, self._moment(path))
+        if isinstance(op, dfg.AnyPushOp):
+            self._transfers.push(op, self._moment(path), self._lane(op), self._value(op.value))
+        elif isinstance(op, Store):
+            buffer, shape = self._buffers[buffers.root_of(op.memref)], shape_of(op.memref.type)
+            buffer.store(self._indices(op, shape), shape, self._value(op.value), self._moment(path))
+        elif isinstance(op, memref.CopyOp):
+            target = self._buffers[buffers.root_of(op.destination)]
+            assert isinstance(target, LaneBuffer)
+            target.assign(self._value(op.source), self._moment(path))
+        else:
+            return self._compute(op)
+        return []
+
+    def _compute(self, op: Operation) -> list[Value]:
+        builder = self._builder
+        match op:
+            case arith.ConstantOp():
+                return [constant(constant_array(op), op.result.name_hint)]
+            case memref.GetGlobalOp():
+                return [constant(global_contents(op), op.name_.root_reference.data)]
+            case affine.ApplyOp() | affine.MinOp():
+                least, *others = self._affine(
+                    op.map.data.results, op.map.data.num_dims, op.operands
+                )
+                for other in others:
+                    least = builder.compute("min", least, other)
+                return [least]
+            case tensor.EmptyOp():
+                return [zeros(buffers.element_count(op.tensor))]
+            case tensor.FromElementsOp():
+                return [builder.concat([self._value(element) for element in op.elements])]
+            case tensor.InsertOp():
+                shape = shape_of(op.dest.type)
+                position = flat_position(builder, self._indices(op, shape), shape)
+                whole, element = self._value(op.dest), self._value(op.scalar)
+                return [replace_lane(builder, whole, position, element, TRUE)]
+        if isinstance(op, View | tensor.SplatOp):
+            return [self._value(op.operands[0])]
+        if isinstance(op, Load):
+            return [self._load(op)]
+        if isinstance(op, Branch):
+            return self._choose(op)
+        operands = [self._value(operand) for operand in op.operands]
+        if isinstance(op.results[0].type, IndexType):
+            with builder.without_dsps():
+                return lower_scalar(builder, ScalarOp.of(op), operands)
+        return lower_scalar(builder, ScalarOp.of(op), operands)
+
+    def _value(self, source: SSAValue) -> Value:
+        if isinstance(buffer := self._buffers.get(buffers.root_of(source)), LaneBuffer):
+            self._fleeting = True
+            return buffer.contents
+        value = self._scope.value(source, self._step)
+        self._fleeting |= self._scope.is_fleeting(source)
+        return value
+
+    def _signed(self, sources: Sequence[SSAValue]) -> list[Value]:
+        wrap = self._builder.wrap
+        return [wrap(self._value(one), bit_width(one.type), signed=True) for one in sources]
+
+    def _affine(
+        self, expressions: Sequence[AffineExpr], dims: int, operands: Sequence[SSAValue]
+    ) -> list[Value]:
+        values = self._signed(operands)
+        return [
+            lower_affine(self._builder, one, values[:dims], values[dims:]) for one in expressions
+        ]
+
+    def _indices(self, op: _Indexed, shape: Sequence[int]) -> list[Value]:
+        if isinstance(op, affine.LoadOp | affine.StoreOp):
+            indices = self._affine(op.map.data.results, op.map.data.num_dims, op.indices)
+        else:
+            indices = self._signed(op.indices)
+        if len(indices) != len(shape):
+            raise error_at(op, f"{op.name} needs {len(shape)} indices, not {len(indices)}")
+        # Under a branch, an index that is always out of bounds may never be used.
+        if not any(isinstance(outer, Branch) for outer in _ancestors(op)):
+            for dimension, (index, extent) in enumerate(zip(indices, shape, strict=True)):
+                if index.range.high < 0 or index.range.low >= extent:
+                    message = f"the index lies outside dimension {dimension}, of size {extent}"
+                    raise error_at(op, message)
+        return indices
+
+    def _lane(self, op: Transfer) -> Value | None:
+        if not op.indices:
+            return None
+        shape = dfg.port_type(op.port).shape
+        return flat_position(self._builder, self._indices(op, shape), shape)
+
+    def _condition(self, branch: Branch) -> Value:
+        builder = self._builder
+        if isinstance(branch, scf.IfOp):
+            return builder.wrap(self._value(branch.cond), 1, signed=False)
+        space, holds = branch.condition.data, []
+        for constraint in space.constraints:
+            gap = _without_negation(constraint.lhs - constraint.rhs)
+            sides = self._affine(gap, space.num_dims, branch.args)
+            if constraint.kind == AffineConstraintKind.ge:
+                sides.reverse()
+            is_equality = constraint.kind == AffineConstraintKind.eq
+            holds.append(builder.compute("eq" if is_equality else "le", *sides))
+        return builder.named(builder.all_of(*holds), "inside")
+
+    def _moment(self, path: Path) -> Moment:
+        return Moment(self._step, tuple((self._condition(op), taken) for op, taken in path))
+
+    def _choose(self, branch: Branch) -> list[Value]:
+        if not branch.results:
+            return []
+        condition = self._condition(branch)
+        yes, no = (list(region.block.ops)[-1].operands for region in branch.regions)
+        pairs = zip(yes, no, strict=True)
+        return [self._builder.select(condition, *map(self._value, pair)) for pair in pairs]
+
+    def _pull(self, op: dfg.AnyPullOp, moment: Moment) -> list[Value]:
+        token = self._transfers.pull(op, moment, self._lane(op))
+        if buffers.is_mutable(op.result):
+            self._add_lane_buffer(op.result).assign(token, moment)
+            return []
+        pulls = (use.operation for use in op.port.uses if isinstance(use.operation, Transfer))
+        self._fleeting |= any(self._runs[other] is not self._runs[op] for other in pulls)
+        return [token]
+
+    def _allocate(self, buffer: SSAValue) -> list[Value]:
+        if not buffers.is_mutable(buffer):
+            return [zeros(buffers.element_count(buffer))]
+        if buffers.needs_ram(buffer):
+            self._buffers[buffer] = Ram(self._builder, buffer)
+        else:
+            self._add_lane_buffer(buffer)
+        return []
+
+    def _add_lane_buffer(self, source: SSAValue) -> LaneBuffer:
+        assert isinstance(source.owner, Operation) and isinstance(source.type, MemRefType)
+        home = self._runs[source.owner]
+        lasting = any(self._runs[op] is not home for op in buffers.users_of(source))
+        self._buffers[source] = buffer = LaneBuffer(self._builder, source, lasting=lasting)
+        return buffer
+
+    def _load(self, op: Load) -> Value:
+        source = accessed(op)
+        shape = shape_of(source.type)
+        indices = self._indices(op, shape)
+        if buffer := self._buffers.get(buffers.root_of(source)):
+            self._fleeting = True
+            return buffer.load(indices, shape)
+        name = source.name_hint or "table"
+        return extract(self._builder, name, self._value(source), indices, shape)
+
+
+def _without_negation(gap: AffineExpr) -> list[AffineExpr]:
+    """Two sums whose difference is `gap`, so that a bound takes a comparator and no adder."""
+    sides, terms = [AffineExpr.constant(0)] * 2, [gap]
+    while terms:
+        match term := terms.pop():
+            case AffineBinaryOpExpr(AffineBinaryOpKind.Add, left, right):
+                terms += [left, right]
+            case AffineBinaryOpExpr(AffineBinaryOpKind.Mul, base, AffineConstantExpr(factor)):
+                sides[factor < 0] += base * abs(factor)
+            case AffineConstantExpr(number):
+                sides[number < 0] += abs(number)
+            case _:
+                sides[0] += term
+    return sides
+
+
+def _ancestors(op: Operation) -> list[Operation]:
+    parent = op.parent_op()
+    return [] if parent is None else [parent, *_ancestors(parent)]

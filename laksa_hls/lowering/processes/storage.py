@@ -1,0 +1,79 @@
+"""The memrefs that a process changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.values import Value, constant
+from laksa_hls.dialects.builtin import bit_width
+from laksa_hls.lowering.processes.buffers import element_count
+from laksa_hls.lowering.processes.elements import extract, flat_position, replace_lane
+from laksa_hls.lowering.processes.moments import Moment
+
+
+def signed_range(bits: int) -> Range:
+    return Range(-(1 << bits - 1), (1 << bits - 1) - 1)
+
+
+def zeros(width: int) -> Value:
+    return constant(np.zeros(width, np.int64))
+
+
+class Ram:
+    def __init__(self, builder: Builder, buffer: SSAValue) -> None:
+        self._builder = builder
+        span = signed_range(bit_width(buffer.type))
+        self._memory = builder.ram(buffer.name_hint or "buffer", element_count(buffer), 1, span)
+
+    def load(self, indices: Sequence[Value], shape: Sequence[int]) -> Value:
+        return self._builder.load(self._memory, flat_position(self._builder, indices, shape))
+
+    def store(
+        self, indices: Sequence[Value], shape: Sequence[int], element: Value, moment: Moment
+    ) -> None:
+        builder = self._builder
+        address = flat_position(builder, indices, shape)
+        builder.store(self._memory, address, element, moment.guard(builder))
+
+
+class LaneBuffer:
+    """`contents` is the memref as the operations lowered so far leave it, in any iteration.
+
+    It is `lasting` if more than one step uses it, and only then does it take a register.
+    """
+
+    def __init__(self, builder: Builder, buffer: SSAValue, *, lasting: bool) -> None:
+        self._builder = builder
+        self._name = buffer.name_hint or "buffer"
+        self._bits = bit_width(buffer.type)
+        self._register = None
+        self.contents = zeros(element_count(buffer))
+        if lasting:
+            span = signed_range(self._bits)
+            self._register = builder.register(self._name, self.contents.width, span)
+            self.contents = builder.named(builder.get(self._register), f"{self._name}_held")
+
+    def load(self, indices: Sequence[Value], shape: Sequence[int]) -> Value:
+        return extract(self._builder, self._name, self.contents, indices, shape)
+
+    def store(
+        self, indices: Sequence[Value], shape: Sequence[int], element: Value, moment: Moment
+    ) -> None:
+        builder = self._builder
+        position = flat_position(builder, indices, shape)
+        element = builder.wrap(element, self._bits, signed=True)
+        self.contents = replace_lane(builder, self.contents, position, element, self._guard(moment))
+
+    def assign(self, whole: Value, moment: Moment) -> None:
+        whole = self._builder.wrap(whole, self._bits, signed=True)
+        self.contents = self._builder.select(self._guard(moment), whole, self.contents)
+
+    def finish(self) -> None:
+        if self._register is not None:
+            self._builder.set(self._register, self.contents)
+
+    def _guard(self, moment: Moment) -> Value:
+        return (moment.guard if self._register else moment.condition)(self._builder)

@@ -1,0 +1,173 @@
+"""Merges all the pulls from a port into one read, and all the pushes to one into one write.
+
+The lanes of a port are FIFOs of their own in the source, but share one channel in hardware. That
+changes nothing as long as a process finishes with every lane of a token before it starts the next.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+from xdsl.ir import BlockArgument, Operation, SSAValue
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.control import Control
+from laksa_hls.datapath.values import Value
+from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.errors import InputError
+from laksa_hls.frontend.connections import describe_stream
+from laksa_hls.lowering.processes.elements import pick_lane, replace_lane
+from laksa_hls.lowering.processes.moments import Moment, any_moment
+from laksa_hls.lowering.processes.steps import Transfer
+from laksa_hls.lowering.processes.storage import signed_range, zeros
+
+
+class _Site(NamedTuple):
+    op: Transfer
+    moment: Moment
+    lane: Value | None
+    """None for a whole token."""
+    value: Value
+
+
+class Transfers:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._sites: dict[SSAValue, list[_Site]] = defaultdict(list)
+        self._tokens: dict[SSAValue, Value] = {}
+
+    def pull(self, op: dfg.AnyPullOp, moment: Moment, lane: Value | None) -> Value:
+        if op.port not in self._tokens:
+            # The guard is known only once every pull has been seen.
+            self._tokens[op.port] = self._builder.read(op.port)
+        token = self._tokens[op.port]
+        value = token if lane is None else pick_lane(self._builder, token, lane)
+        self._sites[op.port].append(_Site(op, moment, lane, value))
+        return value
+
+    def push(self, op: dfg.AnyPushOp, moment: Moment, lane: Value | None, value: Value) -> None:
+        self._sites[op.port].append(_Site(op, moment, lane, value))
+
+    def finish(self) -> None:
+        process = self._builder.process
+        for port in process.body.block.args:
+            is_input = port in process.input_ports
+            if not self._sites[port]:
+                verb = "pulled from" if is_input else "pushed to"
+                raise error_at(process, f"{describe_stream(port)} is never {verb}")
+            self._builder.location = self._sites[port][0].op.location
+            (self._finish_read if is_input else self._finish_write)(port, self._sites[port])
+
+    def _finish_read(self, port: BlockArgument, sites: list[_Site]) -> None:
+        leader = 0
+        if any(site.lane is not None for site in sites):
+            leader = int(self._lane_times(port, sites).sum(axis=1).argmin())
+        read = cast(laksa.ReadOp, self._builder.ssa(self._tokens[port]).owner)
+        read.operands[1] = self._builder.ssa_as(self._guard(sites, leader), laksa.CONDITION)
+        _move_ahead(read.guard, read)
+
+    def _finish_write(self, port: BlockArgument, sites: list[_Site]) -> None:
+        builder, kind = self._builder, dfg.port_type(port)
+        bits, straggler, register = kind.element.bitwidth, 0, None
+        token = sites[0].value if sites[0].lane is None else zeros(kind.lanes)
+        if any(site.lane is not None for site in sites):
+            times = self._lane_times(port, sites)
+            straggler = int(times.sum(axis=1).argmax())
+            if (times != times[straggler]).any():
+                register = builder.register(
+                    f"{port.name_hint}_lanes", kind.lanes, signed_range(bits)
+                )
+                token = builder.get(register)
+        is_fresh = register is None and len({site.moment for site in sites}) == 1
+        if len(sites) > 1 or sites[0].lane is not None:
+            token = builder.wrap(token, bits, signed=True)
+            for site in sites:
+                value = builder.wrap(site.value, bits, signed=True)
+                guard = builder.all_of() if is_fresh else site.moment.guard(builder)
+                if site.lane is None:
+                    token = builder.select(guard, value, token)
+                else:
+                    token = replace_lane(builder, token, site.lane, value, guard)
+        if register is not None:
+            builder.set(register, token)
+        builder.write(port, token, self._guard(sites, straggler))
+
+    def _guard(self, sites: Sequence[_Site], lane: int) -> Value:
+        """Holds whenever one of `sites` moves `lane`."""
+        builder, moments = self._builder, []
+        for site in sites:
+            match = () if site.lane is None else ((builder.compute("eq", site.lane, lane), True),)
+            moments.append(site.moment._replace(conditions=site.moment.conditions + match))
+        guard = any_moment(builder, moments)
+        wanted, *single = (builder.ssa(one) for one in (guard, *self._site_guards(sites)))
+        control = Control(builder.loop)
+        if not control.knows(wanted):
+            blamed = (
+                site for site, own in zip(sites, single, strict=True) if not control.knows(own)
+            )
+            raise _depends_on_data(next(blamed).op)
+        return guard
+
+    def _site_guards(self, sites: Sequence[_Site]) -> list[Value]:
+        return [site.moment.guard(self._builder) for site in sites]
+
+    def _lane_times(self, port: BlockArgument, sites: Sequence[_Site]) -> Integers:
+        """The iteration in which each lane of each token moves: lanes x tokens."""
+        builder = self._builder
+        guards = [builder.ssa(guard) for guard in self._site_guards(sites)]
+        lanes = [None if site.lane is None else builder.ssa(site.lane) for site in sites]
+        control = Control(builder.loop)
+        moves: list[list[Integers]] = [[] for _ in range(dfg.port_type(port).lanes)]
+        for site, guard, lane in zip(sites, guards, lanes, strict=True):
+            if not control.knows(guard):
+                raise _depends_on_data(site.op)
+            if lane is not None and not control.knows(lane):
+                raise error_at(site.op, f"the lane of this {site.op.name} depends on data")
+            active = np.flatnonzero(control.trace(guard))
+            chosen = None if lane is None else control.trace(lane)[active, 0]
+            for position, found in enumerate(moves):
+                found.append(active if chosen is None else active[chosen == position])
+
+        rows = [np.sort(np.concatenate(found)) for found in moves]
+        for position, row in enumerate(rows):
+            if len(row) != len(rows[0]):
+                raise error_at(
+                    sites[0].op,
+                    f"the lanes of {describe_stream(port)} have unbalanced rates: a firing moves "
+                    f"{len(rows[0])} elements in lane 0, but {len(row)} in lane {position}",
+                )
+        times = np.array(rows)
+        first, last = times.min(axis=0), times.max(axis=0)
+        # The lane that takes a token in, or sends it off, must be the same for every token.
+        edge = first if isinstance(port.type, dfg.OutputType) else last
+        if (first[1:] <= last[:-1]).any() or not (times == edge).all(axis=1).any():
+            raise error_at(
+                sites[0].op,
+                f"the lanes of {describe_stream(port)} do not move token by token",
+                hint="move every lane once, always in the same order, before moving any again",
+            )
+        return times
+
+
+def _depends_on_data(op: Transfer) -> InputError:
+    return error_at(
+        op,
+        f"whether this {op.name} happens depends on data",
+        hint="only loop indices and constants may decide when a token moves",
+    )
+
+
+def _move_ahead(value: SSAValue, user: Operation) -> None:
+    """Moves what `value` is computed from ahead of `user`."""
+    block = user.parent_block()
+    assert block is not None
+    ops = list(block.ops)
+    needed, moved = {value.owner}, []
+    for op in reversed(ops[ops.index(user) :]):
+        if op in needed:
+            needed.update(operand.owner for operand in op.operands)
+            moved.append(block.detach_op(op))
+    block.insert_ops_before(moved[::-1], user)

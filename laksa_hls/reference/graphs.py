@@ -1,0 +1,96 @@
+"""Evaluates an imported dataflow graph, at any level of lowering."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NoReturn, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from xdsl.dialects.builtin import IntegerType, ModuleOp, Signedness
+from xdsl.ir import SSAValue
+
+from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.errors import InputError
+from laksa_hls.ports import Port
+from laksa_hls.reference.flat_loops import FlatLoop
+from laksa_hls.reference.integers import from_numpy, to_numpy
+from laksa_hls.reference.processes import WrittenProcess
+from laksa_hls.reference.queues import Queue
+
+
+def evaluate_graph(
+    region: dfg.RegionOp, ports: Sequence[Port], inputs: Sequence[ArrayLike]
+) -> list[NDArray[np.integer[Any]]]:
+    """The results for one frame. `region` is in the form that `import_graph` gives."""
+    if len(inputs) != len(region.input_ports):
+        raise InputError(f"expected {len(region.input_ports)} inputs, but there are {len(inputs)}")
+    graph = _Graph(region)
+    for stream, port, given in zip(
+        region.input_ports, ports, map(np.asarray, inputs), strict=False
+    ):
+        if given.size != port.elements or given.dtype.kind not in "biu":
+            raise InputError(
+                f"input {port.name} must hold {port.elements} integers, "
+                f"but has the shape {given.shape} and the type {given.dtype}"
+            )
+        graph.queues[stream].put(from_numpy(given, dfg.port_type(stream).element))
+    graph.run()
+
+    results = []
+    for stream, port in zip(region.output_ports, ports[len(inputs) :], strict=True):
+        queue = graph.queues[stream]
+        if (queue.given, queue.tokens * dfg.port_type(stream).lanes) != (port.elements,) * 2:
+            message = f"a frame gives {port.name} {queue.given} elements, not {port.elements}"
+            raise error_at(region, message)
+        element = IntegerType(port.bits, Signedness.SIGNED if port.signed else Signedness.UNSIGNED)
+        results.append(to_numpy(queue.take(queue.tokens).reshape(port.shape), element))
+    return results
+
+
+class _Graph:
+    """Each process in turn uses up its inputs. One that no input feeds runs on demand."""
+
+    def __init__(self, region: dfg.RegionOp) -> None:
+        self._region = region
+        self.queues: dict[SSAValue, Queue] = {
+            port: Queue(dfg.port_type(port).lanes, self._starve) for port in region.body.block.args
+        }
+        for op in region.body.block.ops:
+            if isinstance(op, dfg.ChannelOp):
+                queue = Queue(op.read_end.type.lanes, partial(self._refill, op))
+                self.queues[op.write_end] = self.queues[op.read_end] = queue
+
+        module = cast(ModuleOp, region.parent_op())
+        definitions = {op.symbol: op for op in module.ops if isinstance(op, dfg.ProcessOp)}
+        self._processes: dict[dfg.InstantiateOp, FlatLoop | WrittenProcess] = {}
+        for node in region.body.block.ops:
+            if isinstance(node, dfg.InstantiateOp):
+                process = definitions[node.symbol]
+                pairs = zip(process.body.block.args, node.operands, strict=True)
+                queues: dict[SSAValue, Queue] = {port: self.queues[end] for port, end in pairs}
+                is_flat = isinstance(process.body.block.last_op, laksa.FlatLoopOp)
+                self._processes[node] = (FlatLoop if is_flat else WrittenProcess)(process, queues)
+
+    def run(self) -> None:
+        fed = {self.queues[port] for port in self._region.input_ports}
+        for node, process in self._processes.items():
+            inputs = [self.queues[end] for end in node.inputs if self.queues[end] in fed]
+            while not all(queue.is_empty for queue in inputs):
+                before = [queue.taken for queue in inputs]
+                process.fire()
+                if before == [queue.taken for queue in inputs]:
+                    raise error_at(node, f"@{node.symbol} does not take the tokens sent to it")
+            if inputs:
+                fed.update(self.queues[end] for end in node.outputs)
+
+    def _refill(self, channel: dfg.ChannelOp) -> None:
+        writer = cast(dfg.InstantiateOp, channel.write_end.get_user_of_unique_use())
+        queue = self.queues[channel.write_end]
+        before = queue.given
+        self._processes[writer].fire()
+        if queue.given == before:
+            raise error_at(writer, f"@{writer.symbol} does not send the tokens that are awaited")
+
+    def _starve(self) -> NoReturn:
+        raise error_at(self._region, "the inputs of a frame run out in the middle of a firing")
