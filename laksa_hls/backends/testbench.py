@@ -78,8 +78,10 @@ def testbench_files(
 def port_values(port: Port, array: NDArray[Any]) -> NDArray[Any]:
     """The low bits of each element, extended to fill the port's slot."""
     spare = port.slot_bits - port.bits
-    slots = array.astype(f"{'i' if port.signed else 'u'}{port.slot_bits // 8}")
-    return slots << spare >> spare
+    slots: NDArray[Any] = array.astype(f"{'i' if port.signed else 'u'}{port.slot_bits // 8}")
+    slots <<= spare
+    slots >>= spare
+    return slots
 
 
 def _streams(report: Report, direction: str) -> list[_Stream]:

@@ -6,8 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cocotb_tools import config
 from kernel import BUILD, TB, Kernel
@@ -51,10 +54,11 @@ def verilate(kernel: Kernel, waves: bool) -> Path:
         if not suits_make(path):
             raise MissingTool(f"make cannot use tools in '{path}'; install them in a plainer path")
 
-    digest = hashlib.sha256(
-        repr((command, Path(verilator).stat().st_mtime, metadata.version("cocotb"))).encode()
-    )
-    for source in (*sources, __file__):
+    tools = (verilator, Path(verilator).stat().st_mtime, metadata.version("cocotb"), waves)
+    digest = hashlib.sha256(repr(tools).encode() + Path(__file__).read_bytes())
+    runtime = user_cache() / f"runtime-{digest.hexdigest()[:16]}"
+    digest.update(repr(command).encode())
+    for source in sources:
         digest.update((BUILD / "rtl" / source).read_bytes())
     stamp = folder / "sources.sha256"
     if stamp.exists() and stamp.read_text() == digest.hexdigest():
@@ -64,18 +68,39 @@ def verilate(kernel: Kernel, waves: bool) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     run(command, BUILD / "rtl", CompileError("Verilator rejects the RTL"))
-    run(make, folder, MissingTool("the C++ compiler cannot build Verilator's output"))
+    with nullcontext() if shutil.which("ccache") else shared_runtime(folder, runtime):
+        run(make, folder, MissingTool("the C++ compiler cannot build Verilator's output"))
     stamp.write_text(digest.hexdigest())
     return folder
+
+
+@contextmanager
+def shared_runtime(folder: Path, store: Path) -> Iterator[None]:
+    """Stands in for ccache: Verilator's own library is most of a small design's compile time."""
+    for stored in store.glob("*.o"):
+        shutil.copyfile(stored, folder / stored.name)
+    yield
+    if store.exists():
+        return
+    # Another build may be storing the same files, and the cache may be read-only.
+    with suppress(OSError):
+        store.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=store.parent) as staging:
+            for built in folder.glob("verilated*.o"):
+                shutil.copy(built, staging)
+            Path(staging).rename(store)
+
+
+def user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "laksa-hls"
 
 
 def work_folder() -> Path:
     if suits_make(BUILD):
         return BUILD / ".sim"
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    if not suits_make(cache):
+    if not suits_make(user_cache()):
         raise MissingTool(f"make cannot build in '{BUILD}'; set XDG_CACHE_HOME to a plainer path")
-    return cache / "laksa-hls" / hashlib.sha256(bytes(BUILD)).hexdigest()[:16]
+    return user_cache() / hashlib.sha256(bytes(BUILD)).hexdigest()[:16]
 
 
 def suits_make(path: Path | str) -> bool:
@@ -113,7 +138,6 @@ def make_settings(verilator: str) -> list[str]:
         "CFG_CXXFLAGS_PCH_I": named.get("CFG_CXXFLAGS_PCH_I") or "-include",
         "OBJCACHE": "ccache" if shutil.which("ccache") else "",
         "OPT_FAST": "-O1",
-        "OPT_GLOBAL": "-O1",
     }
     for variable, fallback in (("CXX", "c++"), ("LINK", "c++"), ("AR", "ar")):
         if not shutil.which(named.get(variable, "").partition(" ")[0]):
