@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.values import Value, constant, number
 
 Combine = Callable[[Value, Value], Value]
@@ -43,7 +44,11 @@ def weighted_sum(
         for shift, negative in signed_digits(factor)
     ]
     width = max((value.width for value, _ in terms), default=1)
-    return builder.splat(sum_terms(builder, digits, registered=registered), width)
+    # The digits of one factor partly cancel, which the ranges of the partial sums cannot show.
+    ends = [sorted(end * factor for end in value.range) for value, factor in terms]
+    span = Range(sum(low for low, _ in ends), sum(high for _, high in ends))
+    total = builder.assume(sum_terms(builder, digits, registered=registered), span)
+    return builder.splat(total, width)
 
 
 def sum_terms(builder: Builder, terms: Sequence[Term], *, registered: bool) -> Value:
