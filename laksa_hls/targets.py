@@ -28,7 +28,7 @@ class Target(BaseModel):
     bram18: NonNegativeInt
     lut: PositiveInt
     clock: PositiveFloat = 250
-    lut_inputs: int = Field(6, ge=4, le=6)
+    lut_inputs: int = Field(default=6, ge=4, le=6)
     multiplier_bits: tuple[int, int] = (27, 18)
     """The widths of a DSP's two signed operands, the wider first."""
     packs_products: bool = True

@@ -9,7 +9,7 @@ REGISTER_DISTANCE = 4
 
 
 class Delay:
-    """`output` is what was fed `distance` steps ago. A frame has `steps` iterations that `enable`."""
+    """`output` is what was fed `distance` steps ago. A frame has `steps` steps."""
 
     def __init__(
         self,

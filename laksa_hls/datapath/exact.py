@@ -22,7 +22,7 @@ class Range(NamedTuple):
 
     @property
     def fits_int64(self) -> bool:
-        return -(1 << 63) <= self.low and self.high < 1 << 63
+        return self.low >= -(1 << 63) and self.high < 1 << 63
 
     def lanes(self, width: int = 1) -> Lanes:
         return Lanes.holding(self.low, self.high, width)

@@ -55,9 +55,9 @@ def constant_dot(builder: Builder, inputs: Value, picks: Integers, weights: Inte
     sums: list[list[_Lane]] = [[] for _ in range(picks.shape[1])]
     places = list(planes)
     for term, masks in zip(firsts, users, strict=True):
-        for negative, mask in enumerate(masks):
+        for negative, mask in zip((False, True), masks, strict=True):
             for output, shift in (places[plane] for plane in _set_bits(mask)):
-                sums[output].append(term._replace(shift=shift, negative=bool(negative)))
+                sums[output].append(term._replace(shift=shift, negative=negative))
     return _sum_each(builder, sums)
 
 

@@ -355,7 +355,7 @@ class FlatLoopOp(IRDLOperation):
 
     @property
     def ops(self) -> Iterator[Operation]:
-        return iter(self.body.block.ops)
+        yield from self.body.block.ops
 
     @property
     def transfers(self) -> list[ReadOp | WriteOp]:
@@ -376,6 +376,10 @@ class FlatLoopOp(IRDLOperation):
         printer.print_op_attributes(self.attributes)
         printer.print_string(" ")
         printer.print_region(self.body)
+
+
+def is_constant(value: SSAValue) -> bool:
+    return isinstance(value.owner, ConstantOp)
 
 
 def flat_loop(process: ProcessOp) -> FlatLoopOp:

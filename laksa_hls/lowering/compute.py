@@ -33,6 +33,7 @@ from laksa_hls.lowering.indexing import index_value
 from laksa_hls.lowering.scalars import ScalarOp, lower_scalar, settle
 from laksa_hls.lowering.stages import Link, Stage, StageBuilder, flat
 from laksa_hls.lowering.tiling import Footprint, Tiling
+from laksa_hls.targets import Target
 
 Source = Callable[[Value], Value]
 """Gives an operand's lanes, moving on to the next footprint where the guard holds."""
@@ -75,19 +76,35 @@ class Tiled:
     def outputs(self) -> list[Link]:
         return [Link.of(stream, self.tiling.lanes) for stream in self.node.outputs]
 
+    def ranges(self, target: Target) -> list[Range]:
+        """Of the results."""
+        stage = self.stage()
+        builder = StageBuilder(stage, stage.declare(), target)
+        return [value.range for value in self.emit(builder, _ports(builder))[0]]
+
+    def can_end_with(self, epilogue: "Tiled") -> bool:
+        """Whether `epilogue` takes each tile of this node's results as a tile of its own."""
+        own = [operand for operand in epilogue.operands if operand.stream in self.node.outputs]
+        same_tiles = epilogue.tiling.steps == self.tiling.of_results.steps
+        return (
+            self.node.reduces
+            and not epilogue.node.reduces
+            and same_tiles
+            and all(one.is_in_order and one.footprint.lanes == self.tiling.lanes for one in own)
+        )
+
     def stage(self, epilogue: "Tiled | None" = None) -> Stage:
-        """`epilogue` is an elementwise node that alone reads this one, with the same lanes."""
+        """`epilogue` alone reads this node's results."""
         node, last = self.node, epilogue or self
         later = epilogue.operands if epilogue else []
-        fused = [operand.stream in node.outputs for operand in later]
-        inputs = self.operands + [one for one, own in zip(later, fused, strict=True) if not own]
+        inputs = self.operands + [one for one in later if one.stream not in node.outputs]
 
         def body(builder: StageBuilder) -> None:
-            ports = (partial(builder.take, position) for position in range(len(inputs)))
+            ports = _ports(builder)
             values, done = self.emit(builder, ports)
             if epilogue:
-                result = values[0]
-                sources = ((lambda _: result) if own else next(ports) for own in fused)
+                own = dict(zip(node.outputs, map(_given, values), strict=True))
+                sources = (own.get(one.stream) or next(ports) for one in later)
                 values, done = epilogue.emit(builder, sources, done)
             for position, value in enumerate(values):
                 builder.give(position, value, done)
@@ -186,6 +203,14 @@ class Tiled:
             corners = [x * y for x in a.value.range for y in b.value.range]
             term = Range(min(corners), max(corners))
         return part, Range(min(0, terms * term.low), max(0, terms * term.high))
+
+
+def _ports(builder: StageBuilder) -> Iterator[Source]:
+    return (partial(builder.take, position) for position in range(len(builder.stage.inputs)))
+
+
+def _given(value: Value) -> Source:
+    return lambda _: value
 
 
 def _weighted_range(span: Range, sums: Integers) -> Range:

@@ -27,6 +27,8 @@ from laksa_hls.lowering.indexing import index_value
 from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link, Stage, StageBuilder, flat
 from laksa_hls.lowering.tiling import Footprint, divisors
 
+_NONE, _ALL = Fraction(0), Fraction(1)
+
 
 def footprint_link(element: Element, stream: Stream, footprint: Footprint) -> Link:
     span = stream.range
@@ -209,26 +211,26 @@ class RingBuffer(Gather):
         slopes, below, above = self.motion.envelope()
         periods = {loop: math.prod(counts[loop + 1 :]) for loop, n in enumerate(counts) if n > 1}
         outer = min(periods, default=0)
-        rate = max(Fraction(0), slopes.get(outer, Fraction(0)) / periods.get(outer, 1))
+        rate = max(_NONE, slopes.get(outer, _NONE) / periods.get(outer, 1))
         # How far the footprint strays from a point that moves at that rate.
         strays = [(counts[i] - 1) * (slopes.get(i, 0) - rate * n) for i, n in periods.items()]
-        newest = self.taps[-1] + above + sum(max(stray, 0) for stray in strays)
-        oldest = self.taps[0] + below + sum(min(stray, 0) for stray in strays)
-        wait = max(rate - 1, 0)  # a step slower than the stream comes at the end of its period
+        newest = self.taps[-1] + above + sum(max(stray, _NONE) for stray in strays)
+        oldest = self.taps[0] + below + sum(min(stray, _NONE) for stray in strays)
+        wait = max(rate - 1, _NONE)  # a step slower than the stream comes at the end of its period
         lead = max(0, math.ceil(newest + 1 - wait))
         if lead >= tokens:
-            return Fraction(0), tokens, tokens
+            return _NONE, tokens, tokens
         return rate, lead, min(tokens, max(1, math.ceil(lead + wait + 1 - oldest)))
 
     @cached_property
     def _span(self) -> int:
         """The iterations over which the steps are spread."""
-        return math.ceil(self.footprint.steps * max(self._pace[0], 1))
+        return math.ceil(self.footprint.steps * max(self._pace[0], _ALL))
 
     @cached_property
     def iterations(self) -> int:
         rate, lead, _ = self._pace
-        taken = lead + math.floor(self._span * min(rate, 1))
+        taken = lead + math.floor(self._span * min(rate, _ALL))
         return lead + self._span + max(0, self.source.tokens - taken)
 
     @cached_property

@@ -47,7 +47,7 @@ def balance(region: dfg.RegionOp) -> list[Port]:
             _port(region, port, count, ends)
             for port, count in zip(region.body.block.args, tokens, strict=True)
         ]
-        region.attributes[PORTS] = StringAttr(_PORT_LIST.dump_json(ports).decode())
+        declare_ports(region, ports)
 
     for node, process in {end.node: end.process for end in ends.values()}.items():
         loop = laksa.flat_loop(process)
@@ -60,6 +60,10 @@ def balance(region: dfg.RegionOp) -> list[Port]:
             )
         loop.iterations = laksa.integer(iterations)
     return ports
+
+
+def declare_ports(region: dfg.RegionOp, ports: Sequence[Port]) -> None:
+    region.attributes[PORTS] = StringAttr(_PORT_LIST.dump_json(list(ports)).decode())
 
 
 def _ends(region: dfg.RegionOp) -> Iterator[tuple[SSAValue, _End]]:

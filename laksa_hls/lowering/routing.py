@@ -22,9 +22,24 @@ def fork(link: Link, copies: int, op: Operation) -> Stage:
         for position in range(copies):
             builder.give(position, token)
 
-    name = f"{link.name}_{'fork' if copies else 'drain'}"
-    origin = f"{link.name} to {copies} readers" if copies else f"{link.name}, which is not used"
-    return Stage(name, origin, op, [link], [link] * copies, link.tokens, flat(body))
+    kind, what = {0: ("drain", "unused"), 1: ("copy", "unchanged")}.get(
+        copies, ("fork", f"for {copies} readers")
+    )
+    ends = [link], [link] * copies
+    return Stage(f"{link.name}_{kind}", f"{link.name}, {what}", op, *ends, link.tokens, flat(body))
+
+
+def gate(link: Link, trigger: Link, op: Operation) -> Stage:
+    """Passes `link` on, but starts a frame only with a token of `trigger`, which it drops."""
+
+    def body(builder: StageBuilder) -> None:
+        passes = builder.compute("lt", builder.iteration, link.tokens)
+        builder.take(1, builder.compute("lt", builder.iteration, trigger.tokens))
+        builder.give(0, builder.take(0, passes), passes)
+
+    origin = f"{link.name}, held back until a frame of {trigger.name} begins"
+    iterations = max(link.tokens, trigger.tokens)
+    return Stage(f"{link.name}_gate", origin, op, [link, trigger], [link], iterations, flat(body))
 
 
 def regroup(link: Link, lanes: int, cycles: int, op: Operation) -> list[Stage]:
@@ -36,7 +51,7 @@ def regroup(link: Link, lanes: int, cycles: int, op: Operation) -> list[Stage]:
     for before, after in ((link.lanes, middle), (middle, lanes)):
         if before != after:
             ends = [link.with_lanes(before)], [link.with_lanes(after)]
-            origin = f"{link.name} from {before} lanes to {after}"
+            origin = f"{link.name}, regrouped from {before} lanes to {after}"
             body = flat(_split if after < before else _collect)
             iterations = link.elements // min(before, after)
             stages.append(Stage(f"{link.name}_to_{after}", origin, op, *ends, iterations, body))

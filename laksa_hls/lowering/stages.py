@@ -63,6 +63,12 @@ class Stage:
     note: str = ""
 
     def build(self, target: Target) -> ProcessOp:
+        process = self.declare()
+        self.fill(self, process, target)
+        return located(process, self.op)
+
+    def declare(self) -> ProcessOp:
+        """The process, with an empty body."""
         process = ProcessOp(
             self.name,
             [OutputType(*link.token) for link in self.inputs],
@@ -74,8 +80,7 @@ class Stage:
             process.attributes[NOTE] = StringAttr(self.note)
         for port, link in zip(process.body.block.args, [*self.inputs, *self.outputs], strict=True):
             port.name_hint = link.name if port.is_valid_name(link.name) else None
-        self.fill(self, process, target)
-        return located(process, self.op)
+        return process
 
 
 class StageBuilder(Builder):

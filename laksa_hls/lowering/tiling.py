@@ -116,12 +116,12 @@ class Tiling:
 class Footprint:
     """The distinct elements that a tile needs of one operand, one to a lane.
 
-    Index 0 is the address, and the others are the operand's bounds. In lane n, index i has the value
+    Index 0 is the address, and the others are the operand's bounds. In lane n, index i is
     `bases[i] + offsets[i, n]`.
     """
 
     counts: list[int]
-    """The step loops, down to the last that moves the footprint. Those inside it reuse the lanes."""
+    """The step loops, down to the last that moves the footprint. Those inside reuse its lanes."""
     bases: list[Index]
     offsets: Integers
     picks: Integers

@@ -144,8 +144,8 @@ class Index:
         """No value lies outside these, both included."""
         slopes, low, high = self.envelope()
         reaches = [slope * (extents[loop] - 1) for loop, slope in slopes.items()]
-        low += sum(min(reach, 0) for reach in reaches)
-        high += sum(max(reach, 0) for reach in reaches)
+        low += sum(min(reach, Fraction(0)) for reach in reaches)
+        high += sum(max(reach, Fraction(0)) for reach in reaches)
         return math.ceil(low), math.floor(high)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 
 from xdsl.ir import Operation
 
@@ -70,7 +71,7 @@ class Compute(Node):
         return [result.stream for result in self.results]
 
     def set_expressions(self, expressions: Sequence[Expression]) -> None:
-        initials = [*expressions[len(self.results) :]] or [None] * len(self.results)
+        initials = chain(expressions[len(self.results) :], repeat(None))
         self.results = [
             replace(result, value=value, initial=initial)
             for result, value, initial in zip(self.results, expressions, initials, strict=False)

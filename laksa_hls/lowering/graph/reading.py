@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import cast
 
 import numpy as np
@@ -35,13 +36,13 @@ from laksa_hls.lowering.graph.expressions import (
     accumulators_in,
     is_constant,
     reindex,
-    rewrite,
     streamed,
 )
 from laksa_hls.lowering.graph.folding import fold_node, tabulate
 from laksa_hls.lowering.graph.index import Index, loops_over
 from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Concat, Graph, Pad, Result
 from laksa_hls.lowering.scalars import ScalarOp, bit_width
+from laksa_hls.names import identifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +201,7 @@ class _Reader:
         parallel = len(extents) if parallel is None else parallel
         name = results[0].name_hint or _kind(op)
         outputs = [Stream(name, math.prod(extents[:parallel]), _layout(r)[1]) for r in results]
-        parts = zip(outputs, values, initials or [None] * len(values), strict=True)
+        parts = zip(outputs, values, chain(initials or (), repeat(None)), strict=False)
         node = Compute(name, _origin(op), op, extents, parallel, [Result(*part) for part in parts])
         if not node.inputs:
             elements = fold_node(node)
@@ -296,8 +297,8 @@ class _Reader:
     def _name(self, op: Operation) -> str:
         """The source's name for the result if it is free; else the kind of node, numbered."""
         name = op.results[0].name_hint if op.results else None
-        if name is None or self._names[name]:
-            stem = name or _kind(op)
+        if name is None or self._names[name] or identifier(name) != name:
+            stem = identifier(name or _kind(op)).removesuffix("_r")
             while self._names[name := f"{stem}{self._names[f'{stem}#'] + 1}"]:
                 self._names[f"{stem}#"] += 1
         self._names[name] += 1

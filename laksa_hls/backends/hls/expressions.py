@@ -1,0 +1,64 @@
+"""C++ for one lane of an operation. `ap_int` arithmetic is exact, and assignment wraps."""
+
+from collections.abc import Sequence
+
+from laksa_hls.backends.values import COMPARISONS, INFIX, Term, common_lanes
+from laksa_hls.dialects.lanes import Lanes
+
+_INT = Lanes(1, 32, signed=True)
+
+
+def scalar_type(lanes: Lanes) -> str:
+    return f"ap_{'' if lanes.signed else 'u'}int<{lanes.bits}>"
+
+
+def token_type(lanes: Lanes) -> str:
+    element = scalar_type(lanes._replace(signed=False))
+    return element if lanes.width == 1 else f"lanes<{element}, {lanes.width}>"
+
+
+def number(value: int) -> str:
+    if _INT.low < value <= _INT.high:
+        return str(value)
+    if value == -(1 << 63):
+        return f"({value + 1}LL - 1)"
+    return f"{value}{'ULL' if value >> 63 > 0 else 'LL'}"
+
+
+def literal(value: int) -> Term:
+    return Term(number(value), Lanes.holding(value, value), value)
+
+
+def converted(term: Term, lanes: Lanes) -> str:
+    same = term.literal is None and term.lanes[1:] == lanes[1:]
+    return term.text if same else f"{scalar_type(lanes)}({term.text})"
+
+
+def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
+    a, b = terms[0], terms[-1]
+    if kind in COMPARISONS:
+        return _comparison(COMPARISONS[kind], a, b)
+    match kind:
+        case "cast":
+            return a.text
+        case "select":
+            return f"{a.text} ? {converted(terms[1], result)} : {converted(b, result)}"
+        case "min" | "max":
+            test = _comparison("<" if kind == "min" else ">", a, b)
+            return f"{test} ? {converted(a, result)} : {converted(b, result)}"
+        case "shl":
+            return a.text if b.literal == 0 else f"{converted(a, result)} << {b.text}"
+        case "shr":
+            return f"{converted(a, a.lanes)} >> {b.text}"
+    operator = (INFIX | {"div": "/", "rem": "%"})[kind]
+    if kind in ("add", "sub") and (a.literal is None or b.literal is None):
+        return f"{a.text} {operator} {b.text}"
+    return f"{converted(a, a.lanes)} {operator} {converted(b, b.lanes)}"
+
+
+def _comparison(operator: str, a: Term, b: Term) -> str:
+    common = common_lanes(a.lanes, b.lanes)
+    if common.bits < _INT.bits:
+        return f"{a.text} {operator} {b.text}"
+    # From 32 bits up, ap_int compares signed with unsigned as C does.
+    return f"{converted(a, common)} {operator} {converted(b, common)}"

@@ -1,0 +1,193 @@
+"""Translates a verified pipeline to a function with one pipelined loop."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from xdsl.ir import Operation, SSAValue
+
+from laksa_hls.backends.hls.expressions import scalar_type, token_type
+from laksa_hls.backends.hls.variables import Variables, native_type, sources
+from laksa_hls.backends.hls.views import (
+    Assignment,
+    Branch,
+    Call,
+    Function,
+    Pragma,
+    Statement,
+    Variable,
+)
+from laksa_hls.backends.segments import LANE, Pick, segments
+from laksa_hls.backends.values import ValueNames
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import lanes_of, unpack_array
+from laksa_hls.planning.design import Process
+
+RAM_KINDS = {"lut": "lutram", "bram": "bram"}
+
+
+def process_function(process: Process) -> Function:
+    return _Translation(process).function
+
+
+class _Translation:
+    def __init__(self, process: Process) -> None:
+        pipeline = process.pipeline
+        self._names = names = ValueNames(process)
+        self._variables = Variables(names)
+        self.function = function = Function(
+            process.name,
+            f"From {process.origin}.",
+            [(token_type(one.token), names[port]) for port, one in process.channels.items()],
+            pipeline.loop.trip_count,
+            pipeline.ii,
+            names.namer.claim(f"{process.name}_loop"),
+        )
+        for op in pipeline.process.body.block.ops:
+            function.state += self._declare(op)
+        function.body += self._distances(process)
+        ops = [op for op in pipeline.cycles if not isinstance(op, laksa.ShuffleOp)]
+        counters = [op for op in ops if isinstance(op, laksa.CounterOp)]
+        function.state += [self._kept(op.result) for op in counters]
+        steps = (op for op in ops if not isinstance(op, laksa.CounterOp))
+        for computes, run in itertools.groupby(steps, lambda op: isinstance(op, laksa.ComputeOp)):
+            if computes:
+                function.body += self._variables.compute(cast(list[laksa.ComputeOp], list(run)))
+            else:
+                function.body += [statement for op in run for statement in self._access(op)]
+        # Last first, since a counter may itself be the condition of a later one.
+        function.body += [statement for op in counters[::-1] for statement in self._step(op)]
+        function.tables = list(self._variables.tables.values())
+
+    def _kept(self, value: SSAValue) -> Variable:
+        lanes = lanes_of(value)
+        return Variable(scalar_type(lanes), self._names[value], lanes.width, "0")
+
+    def _declare(self, op: Operation) -> Iterator[Statement]:
+        if isinstance(op, laksa.RegisterOp):
+            word = op.word.data
+            yield Variable(scalar_type(word), self._names[op.handle], word.width, "0")
+        elif isinstance(op, laksa.MemoryOp):
+            name, word = self._names[op.handle], op.word.data
+            shape = (op.words, word.width) if word.width > 1 else (op.words,)
+            if op.contents is None:
+                extents = "".join(f"[{extent}]" for extent in shape)
+                yield Variable(f"static {scalar_type(word)}", name + extents)
+                kind = "ram_s2p" if op.copies == 1 else "ram_1wnr"
+            else:
+                self._variables.table(
+                    op.handle, unpack_array(op.contents).reshape(shape), native_type(word)
+                )
+                kind = "rom_1p" if op.copies == 1 else "rom_np"
+            if word.width > 1:
+                yield Pragma("array_reshape", {"variable": name, "type": "complete", "dim": 2})
+            storage = RAM_KINDS[op.storage.data if op.storage else "lut"]
+            yield Pragma("bind_storage", {"variable": name, "type": kind, "impl": storage})
+
+    def _distances(self, process: Process) -> Iterator[Pragma]:
+        """Vitis cannot tell from counters how long a stored word rests before it is loaded."""
+        least: dict[SSAValue, int] = {}
+        for earlier, later, distance in process.pipeline.hazards:
+            if isinstance(earlier, laksa.StoreOp) and isinstance(later, laksa.LoadOp):
+                least[later.memory] = min(distance, least.get(later.memory, distance))
+        for memory, distance in least.items():
+            if distance > 1:
+                options: dict[str, int | str] = {"variable": self._names[memory], "type": "inter"}
+                options |= {"direction": "RAW", "distance": distance, "dependent": "true"}
+                yield Pragma("dependence", options)
+
+    def _access(self, op: Operation) -> Iterable[Statement]:
+        variables, state = self._variables, self._names[op.operands[0]]
+        match op:
+            case laksa.ReadOp():
+                return self._read(op, state)
+            case laksa.WriteOp() if lanes_of(op.value).width == 1:
+                return self._when(
+                    op.guard, [Call(f"{state}.write", [variables.scalar(op.value).text])]
+                )
+            case laksa.WriteOp():
+                token = self._names.namer.claim(f"{state}_lanes")
+                fill = variables.copy(state, lambda index: f"{token}.lane[{index}]", op.value)
+                declaration = Variable(token_type(lanes_of(op.value)), token)
+                return self._when(op.guard, [declaration, *fill, Call(f"{state}.write", [token])])
+            case laksa.GetOp():
+                return self._fetch(op.result, state + _lane_of(op.result, LANE))
+            case laksa.SetOp():
+                fill = variables.copy(
+                    state, lambda index: state + _lane_of(op.value, index), op.value
+                )
+                return self._when(op.guard, fill)
+            case laksa.StoreOp():
+                word = f"{state}[{variables.scalar(op.address).text}]"
+                fill = variables.copy(
+                    state, lambda index: word + _lane_of(op.value, index), op.value
+                )
+                return self._when(op.guard, fill)
+        return self._load(cast(laksa.LoadOp, op), state)
+
+    def _read(self, op: laksa.ReadOp, stream: str) -> list[Statement]:
+        lanes, value = lanes_of(op.result), f"{stream}.read()"
+        statements: list[Statement] = []
+        if lanes.width > 1:
+            token = self._names.namer.claim(f"{stream}_lanes")
+            statements.append(Variable(f"const {token_type(lanes)}", token, value=value))
+            value = f"{token}.lane[{LANE}]"
+        if self._variables.scalar(op.guard).literal == 1:
+            return statements + self._fetch(op.result, value)
+        self.function.state.append(self._kept(op.result))
+        return self._when(op.guard, statements + self._fill(op.result, value))
+
+    def _load(self, op: laksa.LoadOp, memory: str) -> Iterator[Statement]:
+        variables, lanes = self._variables, lanes_of(op.result)
+        width = lanes.width // lanes_of(op.address).width
+        if width == lanes.width:
+            word = f"{memory}[{variables.scalar(op.address).text}]"
+            yield from self._fetch(op.result, word + _lane_of(op.result, LANE))
+            return
+        name, addresses = self._names[op.result], sources(op.address)
+        yield Variable(scalar_type(lanes), name, lanes.width)
+        if width == 1:
+            for length, index, (pick,) in segments(lanes.width, [addresses]):
+                value = f"{memory}[{variables.term(pick).text}]"
+                yield from variables.loop(name, length, [Assignment(f"{name}[{index}]", value)])
+            return
+        for copy, lane in enumerate(addresses):
+            value = f"{memory}[{variables.term(Pick.of(lane)).text}][{LANE}]"
+            target = f"{name}[{copy * width} + {LANE}]"
+            yield from variables.loop(name, width, [Assignment(target, value)])
+
+    def _fetch(self, result: SSAValue, value: str) -> list[Statement]:
+        lanes, name = lanes_of(result), self._names[result]
+        if lanes.width == 1:
+            return [Variable(f"const {scalar_type(lanes)}", name, value=value)]
+        return [Variable(scalar_type(lanes), name, lanes.width), *self._fill(result, value)]
+
+    def _fill(self, result: SSAValue, value: str) -> list[Statement]:
+        assignment = Assignment(self._variables.lane(result, LANE), value)
+        return self._variables.loop(self._names[result], lanes_of(result).width, [assignment])
+
+    def _when(
+        self, guard: SSAValue, body: list[Statement], otherwise: Iterable[Statement] = ()
+    ) -> list[Statement]:
+        condition = self._variables.scalar(guard)
+        if condition.literal is not None:
+            return body if condition.literal else list(otherwise)
+        return [Branch(condition.text, body, list(otherwise))]
+
+    def _step(self, op: laksa.CounterOp) -> list[Statement]:
+        name, modulus, step = self._names[op.result], op.modulus.value.data, op.step.value.data
+        end, lanes = modulus - step, lanes_of(op.result)
+        following = f"{name} + {step}"
+        if modulus < 1 << lanes.bits:
+            wraps = (
+                f"{name} == {end} ? 0"
+                if step == 1
+                else f"{name} >= {end} ? {name}.to_int() - {end}"
+            )
+            following = f"{wraps} : {name}.to_int() + {step}"
+        count = self._when(op.enable, [Assignment(name, following)])
+        return self._when(op.clear, [Assignment(name, "0")], count)
+
+
+def _lane_of(value: SSAValue, index: str) -> str:
+    return f"[{index}]" if lanes_of(value).width > 1 else ""

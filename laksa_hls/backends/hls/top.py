@@ -1,0 +1,73 @@
+"""The dataflow top function, and all the files that Vitis needs."""
+
+from dataclasses import dataclass
+
+from laksa_hls.backends.hls.expressions import scalar_type, token_type
+from laksa_hls.backends.hls.process import RAM_KINDS, process_function
+from laksa_hls.backends.hls.views import Call
+from laksa_hls.backends.rendering import fixed_source, render
+from laksa_hls.backends.segments import LANE
+from laksa_hls.dialects.lanes import Lanes
+from laksa_hls.planning.design import Design
+from laksa_hls.ports import Port
+
+_STAND_INS = ("ap_axi_sdata.h", "ap_int.h", "hls_stream.h")
+_DEFAULT_MAX_BITS = 1024
+"""Of an `ap_int`, unless `AP_INT_MAX_W` says otherwise."""
+
+
+@dataclass
+class _Stream:
+    name: str
+    type: str
+    depth: int
+    storage: str
+
+
+@dataclass
+class _Boundary:
+    """The process between a port's beats and its channel's plain tokens."""
+
+    port: Port
+    stream: _Stream
+    element: str
+
+
+def emit_hls(design: Design) -> dict[str, str]:
+    """By name within the `hls` folder."""
+    streams = [
+        _Stream(one.name, token_type(one.token), one.depth, RAM_KINDS[one.storage])
+        for one in design.channels
+    ]
+    boundaries = [
+        _Boundary(port, stream, scalar_type(Lanes(1, port.bits, port.signed)))
+        for port, stream in zip(design.ports, streams, strict=False)
+    ]
+    functions = [process_function(process) for process in design.processes]
+    view = {
+        "top": design.top,
+        "target": design.target,
+        "period": round(1000 / design.target.clock, 3),
+        "ports": design.ports,
+        "wide_ports": any(port.data_bits > _DEFAULT_MAX_BITS for port in design.ports),
+        "inputs": [one for one in boundaries if one.port.direction == "in"],
+        "outputs": [one for one in boundaries if one.port.direction == "out"],
+        "streams": streams,
+        "functions": functions,
+        "with_tables": [function for function in functions if function.tables],
+        "calls": [
+            Call(process.name, [channel.name for channel in process.channels.values()])
+            for process in design.processes
+        ],
+        "lane": LANE,
+    }
+    templates = {
+        f"{design.top}.cpp": "kernel.cpp.j2",
+        f"{design.top}.h": "kernel.h.j2",
+        "hls_config.cfg": "hls_config.cfg.j2",
+        "run_hls.tcl": "run_hls.tcl.j2",
+    }
+    if view["with_tables"]:
+        templates[f"{design.top}_weights.h"] = "weights.h.j2"
+    files = {name: render(f"hls/{template}", **view) for name, template in templates.items()}
+    return files | {f"standin/{name}": fixed_source(f"hls/standin/{name}") for name in _STAND_INS}

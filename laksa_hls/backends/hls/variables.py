@@ -1,0 +1,116 @@
+"""The variables of one process, and the loops over lanes that assign them."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from xdsl.ir import SSAValue
+
+from laksa_hls.backends.hls.expressions import expression, literal, number, scalar_type
+from laksa_hls.backends.hls.views import Assignment, LaneLoop, Pragma, Statement, Table, Variable
+from laksa_hls.backends.segments import LANE, Lane, Pick, Segment, resolve, segments
+from laksa_hls.backends.values import Term, ValueNames
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import Integers, Lanes, lanes_of
+
+
+def sources(value: SSAValue) -> list[Lane]:
+    return resolve(value, lambda _: True)
+
+
+class Variables:
+    def __init__(self, names: ValueNames) -> None:
+        self.tables: dict[SSAValue, Table] = {}
+        self._names = names
+        self._loop_locals: set[SSAValue] = set()
+
+    def lane(self, value: SSAValue, index: str) -> str:
+        is_array = lanes_of(value).width > 1 and value not in self._loop_locals
+        return self._names[value] + (f"[{index}]" if is_array else "")
+
+    def term(self, pick: Pick) -> Term:
+        if pick.literal is not None:
+            return literal(pick.literal)
+        lanes, text = (
+            lanes_of(pick.source)._replace(width=1),
+            self.lane(pick.source, pick.subscript),
+        )
+        if isinstance(owner := pick.source.owner, laksa.ConstantOp):
+            self.table(pick.source, owner.values, scalar_type(lanes))
+        return Term(text, lanes)
+
+    def scalar(self, value: SSAValue) -> Term:
+        return self.term(Pick.of(sources(value)[0]))
+
+    def table(self, value: SSAValue, contents: Integers, element: str) -> None:
+        if value not in self.tables:
+            rows = [
+                list(map(number, row)) for row in contents.reshape(-1, contents.shape[-1]).tolist()
+            ]
+            self.tables[value] = Table(element, self._names[value], contents.shape, rows)
+
+    def loop(self, name: str, length: int, body: list[Statement]) -> list[Statement]:
+        if length == 1:
+            return body
+        return [LaneLoop(self._names.namer.claim(f"{name}_lanes"), length, body)]
+
+    def copy(self, name: str, target: Callable[[str], str], value: SSAValue) -> list[Statement]:
+        """Assigns each lane of `value` to `target(index)`."""
+        statements = []
+        for length, index, (pick,) in segments(lanes_of(value).width, [sources(value)]):
+            statements += self.loop(name, length, [Assignment(target(index), self.term(pick).text)])
+        return statements
+
+    def compute(self, ops: Sequence[laksa.ComputeOp]) -> Iterator[Statement]:
+        """Neighbouring operations share a loop, in which what nothing else uses is a scalar."""
+        run: dict[laksa.ComputeOp, Segment] = {}
+        for op in ops:
+            lanes = lanes_of(op.result)
+            parts = list(segments(lanes.width, [sources(value) for value in op.inputs]))
+            if run and not (len(parts) == 1 and _continues(run, parts[0])):
+                yield from self._shared_loop(run)
+                run = {}
+            if len(parts) == 1:
+                run[op] = parts[0]
+                continue
+            name = self._names[op.result]
+            yield Variable(scalar_type(lanes), name, lanes.width)
+            for part in parts:
+                assignment = Assignment(self.lane(op.result, part.subscript), self._value(op, part))
+                yield from self.loop(name, part.length, [assignment])
+            yield from self._binding(op)
+        if run:
+            yield from self._shared_loop(run)
+
+    def _shared_loop(self, run: dict[laksa.ComputeOp, Segment]) -> Iterator[Statement]:
+        body: list[Statement] = []
+        for op, part in run.items():
+            lanes, name, value = lanes_of(op.result), self._names[op.result], self._value(op, part)
+            if lanes.width == 1 or all(use.operation in run for use in op.result.uses):
+                self._loop_locals.add(op.result)
+                body.append(Variable(f"const {scalar_type(lanes)}", name, value=value))
+            else:
+                yield Variable(scalar_type(lanes), name, lanes.width)
+                body.append(Assignment(self.lane(op.result, LANE), value))
+            body += self._binding(op)
+        yield from self.loop(name, lanes.width, body)
+
+    def _value(self, op: laksa.ComputeOp, part: Segment) -> str:
+        terms = [self.term(pick) for pick in part.operands]
+        return expression(op.kind.data, terms, lanes_of(op.result))
+
+    def _binding(self, op: laksa.ComputeOp) -> Iterator[Pragma]:
+        """Products that the planner gave to LUTs have become shifts and adds."""
+        if op.kind.data == "mul":
+            yield Pragma(
+                "bind_op", {"variable": self._names[op.result], "op": "mul", "impl": "dsp"}
+            )
+
+
+def native_type(lanes: Lanes) -> str:
+    """For a large table, which takes long to compile as `ap_int`s."""
+    return f"{'' if lanes.signed else 'u'}int{max(8, 1 << (lanes.bits - 1).bit_length())}_t"
+
+
+def _continues(run: dict[laksa.ComputeOp, Segment], part: Segment) -> bool:
+    own = [pick for pick in part.operands if pick.source.owner in run]
+    same_width = part.length == next(iter(run.values())).length
+    return same_width and all(list(pick.lanes) == list(range(part.length)) for pick in own)

@@ -1,0 +1,79 @@
+"""What the C++ templates format. Each statement names the macro that prints it."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+
+@dataclass
+class Variable:
+    """With more than one lane, an array of registers."""
+
+    macro: ClassVar = "variable"
+    type: str
+    name: str
+    lanes: int = 1
+    value: str = ""
+
+
+@dataclass
+class Assignment:
+    macro: ClassVar = "assignment"
+    target: str
+    value: str
+
+
+@dataclass
+class Call:
+    macro: ClassVar = "call"
+    function: str
+    arguments: list[str]
+
+
+@dataclass
+class Pragma:
+    macro: ClassVar = "pragma"
+    directive: str
+    options: dict[str, int | str]
+
+
+@dataclass
+class LaneLoop:
+    macro: ClassVar = "lane_loop"
+    label: str
+    length: int
+    body: list["Statement"]
+
+
+@dataclass
+class Branch:
+    macro: ClassVar = "branch"
+    condition: str
+    body: list["Statement"]
+    otherwise: list["Statement"] = field(default_factory=list)
+
+
+Statement = Variable | Assignment | Call | Pragma | LaneLoop | Branch
+
+
+@dataclass
+class Table:
+    """A constant array: a ROM, or a value for each lane."""
+
+    type: str
+    name: str
+    shape: tuple[int, ...]
+    rows: list[list[str]]
+
+
+@dataclass
+class Function:
+    name: str
+    comment: str
+    parameters: list[tuple[str, str]]
+    """The token type and name of each stream."""
+    iterations: int
+    ii: int
+    label: str
+    tables: list[Table] = field(default_factory=list)
+    state: list[Statement] = field(default_factory=list)
+    body: list[Statement] = field(default_factory=list)

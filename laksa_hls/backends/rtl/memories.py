@@ -1,0 +1,96 @@
+"""Connects the loads and stores of a process to its RAMs and ROMs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from laksa_hls.backends.rtl.signals import Net, Signals
+from laksa_hls.backends.rtl.views import Instance, Section
+from laksa_hls.backends.values import ValueNames
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import Integers, Lanes, unpack_array
+
+RAM_STYLES = {"lut": '"distributed"', "bram": '"block"'}
+_ROM_STYLES = {"lut": '"logic"', "bram": '"block"'}
+
+
+class _Store(NamedTuple):
+    enable: str
+    address: str
+    word: str
+
+
+class Memories:
+    def __init__(self, module: str, names: ValueNames, signals: Signals) -> None:
+        self.section = Section("Memories")
+        self.files: dict[str, str] = {}
+        self._module, self._names, self._signals = module, names, signals
+        self._words: dict[laksa.MemoryOp, Net] = {}
+        self._loads: dict[laksa.MemoryOp, list[tuple[str, str]]] = defaultdict(list)
+        self._stores: dict[laksa.MemoryOp, list[_Store]] = defaultdict(list)
+
+    def load(self, op: laksa.LoadOp, stage: int, live: Callable[[], str]) -> None:
+        memory, signals = cast(laksa.MemoryOp, op.memory.owner), self._signals
+        if memory not in self._words:
+            word = memory.word.data
+            lanes = word._replace(width=word.width * memory.copies)
+            net = signals.declare(signals.state, self._names[op.result], lanes, packed=True)
+            self._words[memory] = signals.track(net)
+        turn = live() if self._loads[memory] else ""
+        self._loads[memory].append((turn, self._address(op, stage, memory.copies)))
+        signals.bind(op.result, stage + 1, self._words[memory])
+
+    def store(self, op: laksa.StoreOp, stage: int, enable: str) -> None:
+        memory, signals = cast(laksa.MemoryOp, op.memory.owner), self._signals
+        name, lanes = f"{self._names[op.memory]}_stored", signals.lanes(op.value, stage)
+        word = signals.word(name, lanes, memory.word.data.bits, stage)
+        self._stores[memory].append(_Store(enable, self._address(op, stage, 1), word))
+
+    def instantiate(self) -> None:
+        for memory, net in self._words.items():
+            name, word = self._names[memory.handle], memory.word.data
+            parameters: dict[str, int | str] = {
+                "WIDTH": word.total_bits,
+                "DEPTH": memory.words,
+                "COPIES": memory.copies,
+            }
+            wires = {"clk_i": "clk_i", "read_address_i": _choice(self._loads[memory])}
+            wires["read_data_o"] = net.name
+            storage = memory.storage.data if memory.storage else "lut"
+            if memory.contents is None:
+                module, parameters["STYLE"] = "laksa_ram", RAM_STYLES[storage]
+                stores = self._stores[memory] or [_Store("1'b0", "'0", "'0")]
+                wires["write_i"] = " || ".join(store.enable for store in stores)
+                wires["write_address_i"] = _choice([(one.enable, one.address) for one in stores])
+                wires["write_data_i"] = _choice([(one.enable, one.word) for one in stores])
+            else:
+                file = f"{self._module}.{name}.hex"
+                module, parameters["STYLE"] = "laksa_rom", _ROM_STYLES[storage]
+                parameters["FILE"] = f'"{file}"'
+                self.files[file] = _hex_lines(unpack_array(memory.contents), word)
+            instance = self._names.namer.claim(f"u_{name}")
+            self.section.items.append(Instance(module, instance, parameters, wires))
+
+    def _address(self, op: laksa.LoadOp | laksa.StoreOp, stage: int, copies: int) -> str:
+        words = cast(laksa.MemoryOp, op.memory.owner).words
+        lanes = self._signals.lanes(op.address, stage)
+        lanes += lanes[:1] * (copies - len(lanes))
+        name = f"{self._names[op.memory]}_address"
+        return self._signals.word(name, lanes, max(1, (words - 1).bit_length()), stage)
+
+
+def _choice(options: Sequence[tuple[str, str]]) -> str:
+    """The value whose condition holds; the first needs none."""
+    return "".join(f"{when} ? {value} : " for when, value in options[:0:-1]) + options[0][1]
+
+
+def _hex_lines(contents: Integers, word: Lanes) -> str:
+    values = (contents & (1 << word.bits) - 1 if word.bits < 64 else contents).astype("<u8")
+    bits = np.unpackbits(
+        values[..., None].view(np.uint8), axis=2, count=word.bits, bitorder="little"
+    )
+    rows = np.packbits(bits.reshape(len(contents), -1), axis=1, bitorder="little")
+    digits = -(-word.total_bits // 4)
+    return "".join(row[::-1].tobytes().hex()[-digits:] + "\n" for row in rows)

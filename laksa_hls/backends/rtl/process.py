@@ -1,0 +1,175 @@
+"""Translates a verified pipeline to a module, one operation at a time."""
+
+from collections import defaultdict
+from typing import cast
+
+from xdsl.ir import Operation, SSAValue
+
+from laksa_hls.backends.rtl.expressions import number, packed_type, sized
+from laksa_hls.backends.rtl.handshake import Handshake
+from laksa_hls.backends.rtl.memories import Memories
+from laksa_hls.backends.rtl.signals import Net, Signals
+from laksa_hls.backends.rtl.views import Counter, Drive, Instance, Module, Pin
+from laksa_hls.backends.segments import segments, shuffled
+from laksa_hls.backends.values import ValueNames
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.planning.design import Process
+from laksa_hls.scheduling.operators import latency_of
+
+READ_PINS = {"available": "i", "claim": "o", "pop": "o", "data": "i"}
+WRITE_PINS = {"room": "i", "reserve": "o", "push": "o", "data": "o"}
+
+
+class ProcessModule:
+    def __init__(self, name: str, process: Process) -> None:
+        self._pipeline = pipeline = process.pipeline
+        self._names = names = ValueNames(process, (name, f"u_{process.name}"))
+        self._signals = signals = Signals(pipeline, names)
+        self._handshake = Handshake(pipeline)
+        self._memories = Memories(name, names, signals)
+        self._registers: dict[SSAValue, Net] = {}
+        self.stems: dict[SSAValue, str] = {}
+        """What the pins of each port start with. `STEM_blocks` is high if it holds issue up."""
+
+        pins = [Pin("input", "logic", "clk_i"), Pin("input", "logic", "rst_ni")]
+        for port, channel in process.channels.items():
+            roles = READ_PINS if port in pipeline.process.input_ports else WRITE_PINS
+            suffixes = ["_blocks", *(f"_{role}_{side}" for role, side in roles.items())]
+            stem = self.stems[port] = names.namer.claim_with(names[port], suffixes)
+            for role, side in roles.items():
+                kind = packed_type(channel.token) if role == "data" else "logic"
+                pins.append(
+                    Pin("input" if side == "i" else "output", kind, f"{stem}_{role}_{side}")
+                )
+        self._translate_stages()
+        for op in pipeline.loop.transfers:
+            self._request(op)
+        self._memories.instantiate()
+
+        sections = [signals.state, *signals.stages, self._memories.section]
+        sections = [*self._handshake.around(sections)]
+        comments = [f"From {process.origin}.", self._summary()]
+        unused = signals.unused + (["clk_i", "rst_ni"] if self._handshake.is_stateless else [])
+        self.module = Module(name, comments, pins, [one for one in sections if one.items], unused)
+        self.files = self._memories.files
+
+    def _summary(self) -> str:
+        pipeline = self._pipeline
+        return (
+            f"{pipeline.loop.trip_count} iterations a frame, II {pipeline.ii}, "
+            f"{pipeline.stages} stages. An iteration issues in stage {pipeline.issue}."
+        )
+
+    def _translate_stages(self) -> None:
+        pipeline = self._pipeline
+        starting: dict[int, list[Operation]] = defaultdict(list)
+        crossing: dict[int, list[Operation]] = defaultdict(list)
+        for op, cycle in pipeline.cycles.items():
+            starting[cycle].append(op)
+            for stage in range(pipeline.ready(op), pipeline.last_use(op)):
+                crossing[stage].append(op)
+        for stage in range(pipeline.stages):
+            for op in starting[stage]:
+                self._translate(op, stage)
+            for op in crossing[stage]:
+                self._signals.carry(op, stage)
+
+    def _translate(self, op: Operation, stage: int) -> None:
+        signals = self._signals
+        items = signals.stages[stage].items
+        match op:
+            case laksa.ComputeOp() if op.kind.data in ("div", "rem"):
+                self._divide(op, stage)
+            case laksa.ComputeOp():
+                operands = [signals.lanes(value, stage) for value in op.inputs]
+                only_later = not self._used_in(op, stage) and self._pipeline.last_use(op) > stage
+                signals.define(op, op.kind.data, operands, bool(latency_of(op)) or only_later)
+            case laksa.ShuffleOp() if self._pipeline.last_use(op) > stage:
+                signals.define(op, "cast", [shuffled(op, signals.same_stage(stage))], True)
+            case laksa.CounterOp():
+                self._count(op, stage)
+            case laksa.ReadOp():
+                stem = self.stems[op.port]
+                items.append(Drive(f"{stem}_pop_o", self._when(op.guard, stage)))
+                token = Net(f"{stem}_data_i", lanes_of(op.result), packed=True)
+                signals.bind(op.result, stage + 1, signals.track(token))
+            case laksa.WriteOp():
+                stem = self.stems[op.port]
+                token = Net(f"{stem}_data_o", lanes_of(op.value), packed=True)
+                signals.drive(token, "cast", [signals.lanes(op.value, stage)], stage)
+                items.append(Drive(f"{stem}_push_o", self._when(op.guard, stage)))
+            case laksa.GetOp():
+                signals.bind(op.result, stage, self._register(op.register))
+            case laksa.SetOp():
+                value, enable = signals.lanes(op.value, stage), self._when(op.guard, stage)
+                signals.drive(self._register(op.register), "cast", [value], stage, enable)
+            case laksa.LoadOp():
+                self._memories.load(op, stage, lambda: self._handshake.live(stage))
+            case laksa.StoreOp():
+                self._memories.store(op, stage, self._when(op.guard, stage))
+
+    def _used_in(self, op: Operation, stage: int) -> bool:
+        users = [use.operation for use in op.results[0].uses]
+        guards = any(isinstance(user, laksa.ReadOp | laksa.WriteOp) for user in users)
+        cycles = [self._pipeline.cycles[user] for user in users]
+        return stage in cycles or (guards and stage == self._pipeline.issue)
+
+    def _condition(self, value: SSAValue, stage: int) -> str:
+        return self._signals.word("", self._signals.lanes(value, stage), 1, stage)
+
+    def _when(self, guard: SSAValue, stage: int) -> str:
+        condition = self._condition(guard, stage)
+        if condition == "1'b0":
+            return condition
+        return self._handshake.live(stage) + ("" if condition == "1'b1" else f" && {condition}")
+
+    def _request(self, op: laksa.ReadOp | laksa.WriteOp) -> None:
+        stem, guard = self.stems[op.port], self._condition(op.guard, self._pipeline.issue)
+        offer, take = list(READ_PINS if isinstance(op, laksa.ReadOp) else WRITE_PINS)[:2]
+        self._handshake.request(f"{stem}_blocks", guard, f"{stem}_{offer}_i", f"{stem}_{take}_o")
+
+    def _register(self, handle: SSAValue) -> Net:
+        if handle not in self._registers:
+            signals, word = self._signals, cast(laksa.RegisterOp, handle.owner).word.data
+            net = signals.declare(signals.state, self._names[handle], word, clocked=True)
+            self._registers[handle] = signals.track(net)
+        return self._registers[handle]
+
+    def _count(self, op: laksa.CounterOp, stage: int) -> None:
+        signals, name, lanes = self._signals, self._names[op.result], lanes_of(op.result)
+        net = signals.declare(signals.stages[stage], name, lanes)
+        signals.bind(op.result, stage, signals.track(net))
+        modulus, step = op.modulus.value.data, op.step.value.data
+        following, end = f"{name} + {number(step, lanes.bits)}", number(modulus - step, lanes.bits)
+        if modulus < 1 << lanes.bits:
+            wraps = f"{name} == {end} ? '0" if step == 1 else f"{name} >= {end} ? {name} - {end}"
+            following = f"{wraps} : {following}"
+        clear = self._when(op.clear, stage).removeprefix("1'b0")
+        signals.stages[stage].items.append(
+            Counter(name, self._when(op.enable, stage), clear, following)
+        )
+
+    def _divide(self, op: laksa.ComputeOp, stage: int) -> None:
+        signals, name = self._signals, self._names[op.result]
+        result, section = lanes_of(op.result), signals.stages[stage]
+        net = signals.declare(section, name, result)
+        widths = [lanes_of(value).bits for value in op.inputs]
+        parameters: dict[str, int | str] = {
+            "DIVIDEND_BITS": widths[0],
+            "DIVISOR_BITS": widths[1],
+            "RESULT_BITS": result.bits,
+            "REMAINDER": number(op.kind.data == "rem", 1),
+        }
+        operands = [signals.lanes(value, stage) for value in op.inputs]
+        for length, index, picks in segments(result.width, operands):
+            a, b = (
+                sized(signals.term(*at), bits)
+                for at, bits in zip([(pick, stage) for pick in picks], widths, strict=True)
+            )
+            wires = {"clk_i": "clk_i", "dividend_i": a, "divisor_i": b, "result_o": net.lane(index)}
+            instance, label = self._names.namer.claim(f"u_{name}"), signals.label(name, length)
+            section.items.append(
+                Instance("laksa_divider", instance, parameters, wires, length, label)
+            )
+        signals.bind(op.result, self._pipeline.ready(op), signals.track(net))

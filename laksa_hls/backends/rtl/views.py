@@ -1,0 +1,74 @@
+"""What the RTL templates format. Each item names the macro that prints it."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+
+@dataclass
+class Signal:
+    macro: ClassVar = "signal"
+    type: str
+    name: str
+    lanes: int = 1
+    """More than one makes it an unpacked array."""
+    clocked: bool = False
+    value: str = ""
+
+
+@dataclass
+class Drive:
+    """`target = value`, for each of `length` lanes."""
+
+    macro: ClassVar = "drive"
+    target: str
+    value: str
+    length: int = 1
+    label: str = ""
+    clocked: bool = False
+    enable: str = ""
+
+
+@dataclass
+class Counter:
+    macro: ClassVar = "counter"
+    name: str
+    enable: str
+    clear: str
+    next: str
+
+
+@dataclass
+class Instance:
+    macro: ClassVar = "instance"
+    module: str
+    name: str
+    parameters: dict[str, int | str]
+    connections: dict[str, str]
+    length: int = 1
+    label: str = ""
+
+
+Item = Signal | Drive | Counter | Instance
+
+
+@dataclass
+class Section:
+    title: str
+    items: list[Item] = field(default_factory=list)
+
+
+@dataclass
+class Pin:
+    direction: str
+    type: str
+    name: str
+
+
+@dataclass
+class Module:
+    name: str
+    comments: list[str]
+    pins: list[Pin]
+    sections: list[Section]
+    unused: list[str]
+    """Signals with bits that nothing reads."""

@@ -1,0 +1,66 @@
+"""What each command does and prints."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from laksa_hls.cli.display import print_report, print_synthesis, steps
+from laksa_hls.config import load_options
+from laksa_hls.dialects.printing import print_module
+from laksa_hls.driver.compilation import compile_module
+from laksa_hls.driver.passes import run_passes
+from laksa_hls.driver.synthesis import synthesise
+from laksa_hls.frontend.parser import parse_file
+from laksa_hls.report import Report
+from laksa_hls.simulation import run_cpp, run_rtl
+
+
+def build(
+    source: Path,
+    folder: Path | None,
+    flags: Mapping[str, Any],
+    data: Path | None = None,
+    frames: int | None = None,
+    seed: int = 0,
+) -> tuple[Path, Report]:
+    options = load_options(flags["config"], {**flags, "config": None})
+    with steps() as progress:
+        progress(f"Reading {source.name}")
+        compilation = compile_module(parse_file(source), options, progress)
+        folder = folder or Path("build", compilation.report.top)
+        progress("Making the test vectors")
+        compilation.write(folder, compilation.vectors(data, frames, seed))
+    print_report(compilation.report)
+    print(f"Wrote {folder}", flush=True)
+    return folder, compilation.report
+
+
+def verify_cpp(folder: Path, report: Report, include: Path | None) -> None:
+    with steps() as progress:
+        run_cpp(folder, report, include, progress=progress)
+    print("C++: every result matches", flush=True)
+
+
+def verify_rtl(
+    folder: Path, report: Report, frames: int | None, stall: int, seed: int, waves: bool
+) -> None:
+    with steps() as progress:
+        measured = run_rtl(folder, report, frames, stall, seed, waves, progress=progress)
+    print(
+        f"RTL: every result matches; measured latency {measured.latency:,}, "
+        f"interval {measured.interval:,}"
+    )
+    if waves:
+        print(f"Wrote {folder / 'waves'}")
+
+
+def optimise(source: Path, passes: str) -> None:
+    module = parse_file(source)
+    run_passes(module, passes)
+    print(print_module(module), end="")
+
+
+def count_cells(folder: Path, report: Report) -> None:
+    with steps() as progress:
+        synthesis = synthesise(folder, report, progress)
+    print_synthesis(report, synthesis)

@@ -1,0 +1,47 @@
+"""The arguments that the commands share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Input = Annotated[Path, Argument(metavar="INPUT", help="An MLIR file.", show_default=False)]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="DIR", help="The build folder.", show_default="build/TOP"),
+]
+
+_COMPILER_FLAGS: dict[str, tuple[type, str, str, str | bool]] = {
+    "target": (str, "NAME", "The chip, such as zcu102, pynq-z2 or ecp5-85k.", "kv260"),
+    "clock": (float, "MHZ", "The clock to cut pipeline stages for.", "the target's"),
+    "dsp": (int, "N", "The most DSPs to use.", "all"),
+    "bram": (int, "N", "The most 18-kbit block RAMs to use.", "all"),
+    "lut": (int, "N", "The most LUTs to use.", "80%"),
+    "port_bits": (int, "N", "The widest that a port's TDATA may be.", "64"),
+    "interval": (int, "N", "Meet N cycles a frame with the least area.", "the fastest that fits"),
+    "minimize": (str, "WHAT", "interval or latency.", "interval"),
+    "passes": (str, "PASSES", "Passes to run on the input first.", False),
+    "config": (Path, "F.toml", "These options, and pins for nodes and channels. Flags win.", False),
+}
+
+
+def with_compiler_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the compiler's flags, which `command` receives in its `**flags`."""
+    own = inspect.signature(command).parameters.values()
+    parameters = [one for one in own if one.kind != one.VAR_KEYWORD]
+    for name, (kind, metavar, text, default) in _COMPILER_FLAGS.items():
+        flag = "--" + name.replace("_", "-")
+        option = Option(
+            flag, metavar=metavar, help=text, show_default=default, rich_help_panel="Compiler"
+        )
+        annotation: Any = Annotated[kind | None, option]
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {one.name: one.annotation for one in parameters}
+    return command

@@ -1,0 +1,113 @@
+"""The `laksa-hls` command. The compiler is imported late, so that `--help` is quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option, Typer
+
+from laksa_hls import __version__
+from laksa_hls.cli.flags import Input, Output, with_compiler_flags
+from laksa_hls.errors import LaksaError
+
+app = Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Engine(StrEnum):
+    CPP = "cpp"
+    RTL = "rtl"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"laksa-hls {__version__}")
+        raise Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compiles dataflow graphs to FPGA kernels, as Vitis HLS C++ and SystemVerilog."""
+
+
+@app.command()
+@with_compiler_flags
+def build(source: Input, output: Output = None, **flags: Any) -> None:
+    """Write the build folder: C++, RTL, testbenches, IR and report."""
+    from laksa_hls.cli import commands
+
+    commands.build(source, output, flags)
+
+
+@app.command()
+@with_compiler_flags
+def verify(
+    source: Input,
+    output: Output = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="F.npz", help="Inputs, and perhaps results.", show_default="random"),
+    ] = None,
+    engine: Annotated[
+        Engine | None, Option(case_sensitive=False, help="Run only this.", show_default="both")
+    ] = None,
+    frames: Annotated[
+        int | None, Option(min=1, metavar="N", help="Frames to run back to back.")
+    ] = None,
+    stall: Annotated[
+        int, Option(min=0, max=99, metavar="PERCENT", help="How often each port stalls.")
+    ] = 30,
+    seed: Annotated[int, Option(metavar="N", help="For random inputs and stalls.")] = 0,
+    waves: Annotated[bool, Option("--waves", help="Keep waveforms.")] = False,
+    hls_include: Annotated[
+        Path | None, Option(metavar="DIR", help="AMD's headers, in place of the stand-ins.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Build, then run the C++ and the RTL against the reference."""
+    from laksa_hls.cli import commands
+
+    folder, report = commands.build(source, output, flags, data, frames, seed)
+    if engine != Engine.RTL:
+        commands.verify_cpp(folder, report, hls_include)
+    if engine != Engine.CPP:
+        commands.verify_rtl(folder, report, frames, stall, seed, waves)
+
+
+@app.command()
+def opt(
+    source: Input,
+    passes: Annotated[
+        str, Option("--passes", "-p", metavar="PASSES", help="'PASS{key=value},PASS'")
+    ] = "",
+) -> None:
+    """Print the MLIR after some passes."""
+    from laksa_hls.cli import commands
+
+    commands.optimise(source, passes)
+
+
+@app.command()
+@with_compiler_flags
+def synth(source: Input, output: Output = None, **flags: Any) -> None:
+    """Build, then count cells with Yosys."""
+    from laksa_hls.cli import commands
+
+    commands.count_cells(*commands.build(source, output, flags))
+
+
+def main() -> None:
+    try:
+        app()
+    except LaksaError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)

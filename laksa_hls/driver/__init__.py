@@ -1,0 +1,1 @@
+"""Runs the stages in order, from a file to a build folder."""

@@ -1,0 +1,120 @@
+"""Compiles a module, and writes the build folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from laksa_hls.backends.hls.top import emit_hls
+from laksa_hls.backends.rtl.top import emit_rtl
+from laksa_hls.backends.testbench import Probe, Vectors, testbench_files
+from laksa_hls.config import Options
+from laksa_hls.dialects.printing import print_module
+from laksa_hls.driver.fitting import fit
+from laksa_hls.driver.folder import write_folder
+from laksa_hls.driver.hardware import Hardware
+from laksa_hls.driver.passes import run_passes
+from laksa_hls.driver.program import Program, expected_outputs, import_program, module_of
+from laksa_hls.planning.storage import process_resources
+from laksa_hls.report import ChannelReport, LoopReport, ProcessReport, Report
+from laksa_hls.simulation.vectors import load_vectors, random_inputs
+
+Progress = Callable[[str], None]
+
+_RANDOM_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Compilation:
+    program: Program
+    report: Report
+    files: dict[str, str]
+    """By path in the build folder: all but the testbenches, which need vectors."""
+    probes: list[Probe]
+
+    def vectors(
+        self, data: Path | None = None, frames: int | None = None, seed: int = 0
+    ) -> Vectors:
+        """Those of `data`, or random ones. Results that `data` lacks come from the reference."""
+        ports = self.report.ports
+        if data is None:
+            given = Vectors(random_inputs(ports, frames or _RANDOM_FRAMES, seed))
+        else:
+            given = load_vectors(data, ports)
+        return Vectors(
+            given.inputs, given.outputs or expected_outputs(self.program, ports, given.inputs)
+        )
+
+    def write(self, folder: Path, vectors: Vectors) -> None:
+        write_folder(folder, self.files | testbench_files(self.report, vectors, self.probes))
+
+
+def compile_module(
+    module: ModuleOp, options: Options, progress: Progress = lambda _: None
+) -> Compilation:
+    run_passes(module, options.passes)
+    program = import_program(module)
+    progress("Planning and scheduling")
+    hardware = fit(program, options)
+    progress("Writing C++ and RTL")
+    rtl = emit_rtl(hardware.design)
+    files = {f"hls/{name}": text for name, text in emit_hls(hardware.design).items()}
+    files |= {f"rtl/{name}": text for name, text in rtl.files.items()}
+    report = _report(hardware, options, [name for name in files if name.endswith(".sv")])
+    files |= {
+        "ir/1_imported.mlir": print_module(module_of(program)),
+        "ir/2_dataflow.mlir": hardware.dataflow,
+        "ir/3_scheduled.mlir": print_module(module_of(hardware.region)),
+        "report.json": report.model_dump_json(indent=1) + "\n",
+    }
+    return Compilation(program, report, files, rtl.probes)
+
+
+def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
+    design = hardware.design
+    processes = [
+        ProcessReport(
+            name=process.name,
+            origin=process.origin,
+            loops=[
+                LoopReport(
+                    ii=(one := process.pipeline).ii,
+                    stages=one.stages,
+                    iterations=one.loop.trip_count,
+                )
+            ],
+            cycles=process.pipeline.frame_cycles,
+            resources=process_resources(process),
+            note=process.note,
+        )
+        for process in design.processes
+    ]
+    channels = [
+        ChannelReport(
+            name=channel.name,
+            bits=channel.token.total_bits,
+            depth=channel.depth,
+            lanes=channel.token.width,
+            writer=channel.writer.name,
+            reader=channel.reader.name,
+            storage=channel.storage,
+        )
+        for channel in design.channels
+    ]
+    return Report(
+        top=design.top,
+        target=design.target.name,
+        part=design.target.part,
+        clock_mhz=design.target.clock,
+        cpp=[f"hls/{design.top}.cpp"],
+        rtl=rtl,
+        ports=design.ports,
+        latency=hardware.speed.latency,
+        interval=hardware.speed.interval,
+        port_bits=options.port_bits,
+        budget=options.budget,
+        resources=hardware.resources,
+        processes=processes,
+        channels=channels,
+    )

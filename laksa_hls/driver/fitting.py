@@ -1,0 +1,136 @@
+"""Finds the best hardware for a program within the budget, or says what stands in the way."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from laksa_hls.config import Options
+from laksa_hls.datapath.control import MAX_ITERATIONS
+from laksa_hls.dialects.dfg import RegionOp
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.driver.hardware import Hardware, realise
+from laksa_hls.driver.program import Program, module_of
+from laksa_hls.errors import InputError
+from laksa_hls.frontend.functions import function_ports
+from laksa_hls.lowering.assembly import Plan, assemble
+from laksa_hls.lowering.prepare import prepare_graph
+from laksa_hls.planning.planner import Planner
+from laksa_hls.report import Budget
+
+_RESOURCES = {"lut": ("LUTs", "--lut"), "dsp": ("DSPs", "--dsp"), "bram18": ("BRAM18s", "--bram")}
+_ATTEMPTS = 8
+_UNLIMITED = 1 << 40
+
+
+def fit(program: Program, options: Options) -> Hardware:
+    """Leaves `program` as it is."""
+    if isinstance(program, FuncOp):
+        hardware = _Fitting(program, options).best()
+    else:
+        copy = module_of(program).clone().body.block.last_op
+        assert isinstance(copy, RegionOp)
+        hardware = realise(copy, options)
+        _check_pins(options, [process.name for process in hardware.design.processes])
+        for name, pin in options.nodes.items():
+            if pin.model_fields_set - {"memory"}:
+                raise InputError(
+                    f"`{name}` is a written process, so only its `memory` can be pinned"
+                )
+    if _excess(hardware, options.budget):
+        _refuse(program, hardware, options)
+    if options.interval is not None and hardware.speed.interval > options.interval:
+        raise _too_fast(program, options.interval, hardware.speed.interval, "as it is written")
+    return hardware
+
+
+class _Fitting:
+    def __init__(self, function: FuncOp, options: Options) -> None:
+        self._function, self._options = function, options
+        ports = function_ports(function)
+        names = [port.name for port in ports if port.direction == "in"]
+        self._graph = prepare_graph(function, names, options.clocked_target)
+        _check_pins(options, [node.name for node in self._graph.nodes])
+        self._planner = Planner(self._graph, ports, function, options)
+
+    def best(self) -> Hardware:
+        """If nothing fits, what comes closest."""
+        planner, interval = self._planner, self._options.interval
+        if interval is None:
+            found = self._within_budget(planner.fastest)
+        else:
+            found = self._within_budget(lambda budget: planner.smallest(interval, budget))
+        if found is None:
+            return self._closest()
+        if self._options.minimize == "latency":
+            rivals = [found]
+            for slack in (1,) if interval else (1, 2):
+                cycles = interval or slack * found.speed.interval
+                rival = self._within_budget(lambda budget, at=cycles: planner.quickest(at, budget))  # type: ignore[misc]
+                rivals += [rival] if rival else []
+            return min(rivals, key=lambda hardware: hardware.speed.latency)
+        return found
+
+    def _within_budget(self, search: Callable[[Budget], Plan | None]) -> Hardware | None:
+        """The planner only guesses at channels and registers, so it may need a tighter budget."""
+        allowance = self._options.budget
+        for _ in range(_ATTEMPTS):
+            if (plan := search(allowance)) is None:
+                break
+            hardware = self._realise(plan)
+            if not (excess := _excess(hardware, self._options.budget)):
+                return hardware
+            less = {
+                name: min(getattr(allowance, name), getattr(plan.spent, name)) - more
+                for name, more in excess.items()
+            }
+            allowance = allowance.model_copy(update=less)
+        return None
+
+    def _closest(self) -> Hardware:
+        """The smallest design that exceeds the budget in only one resource, or else in any."""
+        budget, interval = self._options.budget, self._options.interval
+        for name in _RESOURCES:
+            relaxed = budget.model_copy(update={name: _UNLIMITED})
+            if plan := self._planner.smallest(interval or MAX_ITERATIONS, relaxed):
+                return self._realise(plan)
+        if interval is None:
+            return self._realise(self._planner.smallest_at_any_speed())
+        if plan := self._planner.smallest(interval, None):
+            return self._realise(plan)
+        unlimited = Budget(dsp=_UNLIMITED, bram18=_UNLIMITED, lut=_UNLIMITED)
+        fastest = self._planner.fastest(unlimited) or self._planner.smallest_at_any_speed()
+        why = f"whatever the budget, with ports of {self._options.port_bits} bits"
+        raise _too_fast(self._function, interval, fastest.cycles, why)
+
+    def _realise(self, plan: Plan) -> Hardware:
+        region = assemble(self._graph, plan, self._function, self._options.clocked_target)
+        return realise(region, self._options)
+
+
+def _check_pins(options: Options, names: list[str]) -> None:
+    if unknown := sorted(set(options.nodes) - set(names)):
+        raise InputError(f"there is no node `{unknown[0]}`", hint=f"there are {', '.join(names)}")
+
+
+def _excess(hardware: Hardware, budget: Budget) -> dict[str, int]:
+    over = {name: getattr(hardware.resources, name) - getattr(budget, name) for name in _RESOURCES}
+    return {name: amount for name, amount in over.items() if amount > 0}
+
+
+def _refuse(program: Program, hardware: Hardware, options: Options) -> NoReturn:
+    needs = {name: getattr(hardware.resources, name) for name in _excess(hardware, options.budget)}
+    shortages = " and ".join(
+        f"{need:,} {_RESOURCES[name][0]} where the budget has {getattr(options.budget, name):,}"
+        for name, need in needs.items()
+    )
+    flags = " ".join(f"{_RESOURCES[name][1]} {need}" for name, need in needs.items())
+    at = f" at {options.interval:,} cycles a frame" if options.interval else ""
+    hint = f"it fits with {flags}" + ("; without --interval it may fit as it is" if at else "")
+    raise error_at(program, f"the kernel does not fit{at}: it needs {shortages}", hint=hint)
+
+
+def _too_fast(op: Operation, asked: int, least: int, why: str) -> InputError:
+    message = f"the kernel cannot take {asked:,} cycles a frame: {why}, it takes {least:,}"
+    return error_at(op, message, hint=f"use --interval {least}")

@@ -1,0 +1,40 @@
+"""Takes a dataflow graph to a finished design. The order of the steps is all here."""
+
+from dataclasses import dataclass
+
+from laksa_hls.config import Options
+from laksa_hls.dialects.dfg import RegionOp
+from laksa_hls.dialects.printing import print_module
+from laksa_hls.driver.program import module_of
+from laksa_hls.lowering.boundary import fit_ports
+from laksa_hls.lowering.flatten import flatten_processes
+from laksa_hls.lowering.rates import balance
+from laksa_hls.planning.channels import plan_channels
+from laksa_hls.planning.design import Design, schedule_design
+from laksa_hls.planning.storage import plan_storage, total_resources
+from laksa_hls.planning.timing import Speed
+from laksa_hls.report import Resources
+
+
+@dataclass(frozen=True)
+class Hardware:
+    region: RegionOp
+    """Scheduled."""
+    dataflow: str
+    """The graph as it was before, as MLIR."""
+    design: Design
+    speed: Speed
+    resources: Resources
+
+
+def realise(region: RegionOp, options: Options) -> Hardware:
+    module, target = module_of(region), options.clocked_target
+    dataflow = print_module(module)
+    flatten_processes(module, target)
+    # Only flat loops show their rates, and only rates show what a frame is.
+    ports = fit_ports(region, balance(region), options.port_bits, target)
+    design = schedule_design(module, region, ports, target)
+    # Depths follow from the pipelines' latencies, and kinds of memory from the depths.
+    speed = plan_channels(design, options.channels, options.interval)
+    plan_storage(design, options.budget, options.nodes)
+    return Hardware(region, dataflow, design, speed, total_resources(design))

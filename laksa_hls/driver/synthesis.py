@@ -1,0 +1,101 @@
+"""Counts a build's cells with Yosys and, on an ECP5, finds its clock with nextpnr."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from laksa_hls.errors import Note, ToolError, VerificationError
+from laksa_hls.report import Report, Resources
+
+# For each resource: patterns of cell types, and how much of it one such cell takes.
+_XILINX_CELLS = {
+    "dsp": {"DSP48.*": 1},
+    "bram18": {"RAMB18.*": 1, "RAMB36.*": 2},
+    "lut": {
+        "LUT.|INV|SRL.*|RAM(32|64)X1S": 1,
+        "RAM(32|64)X1D|RAM128X1S": 2,
+        "RAM(32|64)M|RAM128X1D|RAM256X1S": 4,
+        "RAM32M16|RAM64M8|RAM32X16DR8|RAM64X8SW|RAM256X1D|RAM512X1S": 8,
+    },
+    "ff": {"FD.*": 1},
+}
+_ECP5_CELLS = {
+    "dsp": {"MULT18X18D": 1},
+    "bram18": {"P?DPW?16KD": 1},
+    "lut": {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
+    "ff": {"TRELLIS_FF": 1},
+}
+_ECP5_PART = re.compile(r"LFE5U-(\d+)F-(\d)BG(\d+)\w")
+
+
+class Synthesis(NamedTuple):
+    resources: Resources
+    clock_mhz: float | None
+
+
+def synthesise(
+    folder: Path, report: Report, progress: Callable[[str], None] = lambda _: None
+) -> Synthesis:
+    ecp5 = _ECP5_PART.fullmatch(report.part)
+    yosys, router = _tool("yosys"), _tool("nextpnr-ecp5") if ecp5 else ""
+    family = "xc7" if report.part.startswith("xc7") else "xcup"
+    flow = (
+        "synth_ecp5 -json netlist.json"
+        if ecp5
+        else f"synth_xilinx -family {family} -flatten -noiopad -noclkbuf"
+    )
+    sources = " ".join(Path(file).name for file in report.rtl)
+    script = (
+        f"read_verilog -sv {sources}; {flow} -top {report.top}; tee -q -o cells.json stat -json"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Path(shutil.copytree(folder / "rtl", Path(scratch, "rtl")))
+        progress("Synthesising with Yosys")
+        _run([yosys, "-q", "-p", script], work)
+        cells = json.loads((work / "cells.json").read_text())["design"]["num_cells_by_type"]
+        resources = _count(cells, _ECP5_CELLS if ecp5 else _XILINX_CELLS)
+        if not ecp5:
+            return Synthesis(resources, None)
+        progress("Placing and routing with nextpnr")
+        size, speed, pins = ecp5.groups()
+        chip = [f"--{size}k", "--speed", speed, "--package", f"CABGA{pins}", "--out-of-context"]
+        goal = ["--freq", str(report.clock_mhz), "--timing-allow-fail", "--seed", "1"]
+        _run([router, *chip, *goal, "--json", "netlist.json", "--report", "timing.json"], work)
+        clocks = json.loads((work / "timing.json").read_text())["fmax"].values()
+        return Synthesis(resources, min(clock["achieved"] for clock in clocks))
+
+
+def _count(cells: Mapping[str, int], sizes: Mapping[str, Mapping[str, int]]) -> Resources:
+    return Resources(
+        **{
+            resource: sum(
+                size * count
+                for pattern, size in patterns.items()
+                for cell, count in cells.items()
+                if re.fullmatch(pattern, cell)
+            )
+            for resource, patterns in sizes.items()
+        }
+    )
+
+
+def _tool(name: str) -> str:
+    path = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
+    found = shutil.which(name, path=path) or shutil.which(f"yowasp-{name}", path=path)
+    if found is None:
+        raise ToolError(f"{name} is not on PATH", hint=f"run `pip install yowasp-{name}`")
+    return found
+
+
+def _run(command: list[str], folder: Path) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        notes = [Note(line) for line in (done.stdout + done.stderr).splitlines()[-5:]]
+        raise VerificationError(f"{Path(command[0]).name} failed", notes=notes)

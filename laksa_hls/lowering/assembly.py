@@ -1,0 +1,154 @@
+"""Builds the dataflow graph of a planned tensor graph."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from laksa_hls.dialects.dfg import InputType, OutputType, RegionOp
+from laksa_hls.dialects.locations import located
+from laksa_hls.lowering.compute import Tiled
+from laksa_hls.lowering.gather import Gather
+from laksa_hls.lowering.graph.expressions import Stream
+from laksa_hls.lowering.graph.nodes import AnyNode, Graph
+from laksa_hls.lowering.network import Network, Tap
+from laksa_hls.lowering.rates import declare_ports
+from laksa_hls.lowering.stages import Link, Stage
+from laksa_hls.names import identifier
+from laksa_hls.ports import Port
+from laksa_hls.report import Budget
+from laksa_hls.targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """How a reader gets one operand: a stream in so many lanes, perhaps through a window."""
+
+    stream: Stream
+    lanes: int
+    gather: Gather | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    body: Tiled | Stage
+    feeds: tuple[Feed, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    choices: Mapping[AnyNode, Choice]
+    ports: list[Port]
+    cycles: int
+    """That its slowest process takes for a frame."""
+    spent: Budget
+    """By the planner's reckoning."""
+
+
+def assemble(graph: Graph, plan: Plan, function: FuncOp, target: Target) -> RegionOp:
+    """The region, in a new module with its processes."""
+    streams = graph.inputs + graph.outputs
+    links = [Link.of(stream, port.lanes) for stream, port in zip(streams, plan.ports, strict=True)]
+    count = len(graph.inputs)
+    region = RegionOp(
+        identifier(function.sym_name.data),
+        [OutputType(*link.token) for link in links[:count]],
+        [InputType(*link.token) for link in links[count:]],
+    )
+    located(ModuleOp([region]), function)
+    region.name_ports([port.name for port in plan.ports])
+    declare_ports(region, plan.ports)
+
+    exits = [
+        Feed(stream, link.lanes) for stream, link in zip(graph.outputs, links[count:], strict=True)
+    ]
+    wiring = _Wiring(Network(region, target), plan.cycles)
+    units = _units(graph, plan)
+    for node, _, feeds, _ in units:
+        wiring.expect(feeds, node)
+    wiring.expect(exits, None)
+    for stream, port, link in zip(graph.inputs, region.input_ports, links, strict=False):
+        wiring.distribute(stream, Tap(port, link))
+    for _, stage, feeds, results in units:
+        taps = wiring.network.add(stage, [wiring.taps[feed] for feed in feeds])
+        for stream, tap in zip(results, taps, strict=True):
+            wiring.distribute(stream, tap)
+    for feed, port in zip(exits, region.output_ports, strict=True):
+        wiring.network.finish(wiring.taps[feed], port)
+    return region
+
+
+_Unit = tuple[AnyNode, Stage, tuple[Feed, ...], list[Stream]]
+
+
+def _units(graph: Graph, plan: Plan) -> list[_Unit]:
+    """A stage for each node, except that an elementwise node joins a reduction where it can."""
+    readers = graph.readers()
+    heads: dict[AnyNode, AnyNode] = {}
+    units: list[_Unit] = []
+    for node in graph.nodes:
+        body, feeds = plan.choices[node].body, plan.choices[node].feeds
+        reader, *others = {one for stream in node.outputs for one in readers[stream]}
+        if node in heads:
+            head = plan.choices[heads[node]]
+            assert isinstance(head.body, Tiled) and isinstance(body, Tiled)
+            feeds = head.feeds + tuple(f for f in feeds if f.stream not in heads[node].outputs)
+            units.append((heads[node], head.body.stage(body), feeds, node.outputs))
+        elif (
+            reader
+            and not others
+            and reader not in heads
+            and _joins(body, plan.choices[reader].body)
+        ):
+            heads[reader] = node
+        else:
+            units.append(
+                (node, body.stage() if isinstance(body, Tiled) else body, feeds, node.outputs)
+            )
+    return units
+
+
+def _joins(head: Tiled | Stage, tail: Tiled | Stage) -> bool:
+    return isinstance(head, Tiled) and isinstance(tail, Tiled) and head.can_end_with(tail)
+
+
+class _Wiring:
+    def __init__(self, network: Network, cycles: int) -> None:
+        self.network = network
+        self.taps: dict[Feed, Tap] = {}
+        self._cycles = cycles
+        self._feeds: dict[Stream, list[Feed]] = defaultdict(list)
+        self._readers: dict[Feed, AnyNode] = {}
+
+    def expect(self, feeds: Iterable[Feed], reader: AnyNode | None) -> None:
+        for feed in feeds:
+            self._feeds[feed.stream].append(feed)
+            if reader:
+                self._readers[feed] = reader
+
+    def distribute(self, stream: Stream, tap: Tap) -> None:
+        """Readers share a change of lanes, and then a window, wherever they want the same."""
+        for alike, copy in self._fork(self._feeds[stream], lambda feed: feed.lanes, tap):
+            regrouped = self.network.with_lanes(copy, alike[0].lanes, self._cycles)
+            for same, source in self._fork(alike, _window, regrouped):
+                if gather := same[0].gather:
+                    (source,) = self.network.add(gather.stage(self._readers[same[0]]), [source])
+                self.taps |= zip(same, self.network.copies(source, len(same)), strict=True)
+
+    def _fork(
+        self, feeds: list[Feed], key: Callable[[Feed], Hashable], tap: Tap
+    ) -> Iterable[tuple[list[Feed], Tap]]:
+        groups: dict[Hashable, list[Feed]] = defaultdict(list)
+        for feed in feeds:
+            groups[key(feed)].append(feed)
+        return zip(groups.values(), self.network.copies(tap, len(groups)), strict=True)
+
+
+def _window(feed: Feed) -> Hashable:
+    if feed.gather is None:
+        return feed
+    element, footprint = feed.gather.element, feed.gather.footprint
+    sizes = tuple(bound.size for bound in element.bounds)
+    return sizes, element.fill, *footprint.counts, *footprint.bases, footprint.offsets.tobytes()

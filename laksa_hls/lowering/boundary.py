@@ -1,0 +1,107 @@
+"""Makes a balanced dataflow graph keep the contract at its ports."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.ir import BlockArgument, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from laksa_hls.datapath.control import Control
+from laksa_hls.datapath.exact import Range
+from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.lowering.network import Network, Tap
+from laksa_hls.lowering.rates import declare_ports
+from laksa_hls.lowering.routing import gate
+from laksa_hls.lowering.stages import Link
+from laksa_hls.lowering.tiling import divisors
+from laksa_hls.ports import Port
+from laksa_hls.targets import Target
+
+
+def port_lanes(port: Port, port_bits: int) -> list[int]:
+    """The lane counts that `port` may have. An element wider than the limit travels alone."""
+    return [n for n in divisors(port.elements) if n == 1 or n * port.slot_bits <= port_bits]
+
+
+def fit_ports(
+    region: dfg.RegionOp, ports: Sequence[Port], port_bits: int, target: Target
+) -> list[Port]:
+    """Splits tokens that are too wide for a port, and ties every output to the inputs' frames."""
+    if not region.input_ports or not region.output_ports:
+        raise error_at(region, "a kernel needs at least one input and one output")
+    network = Network(region, target)
+    args = region.body.block.args
+    early = _without_need_of_input(region, ports)
+    if early:
+        network.point = InsertPoint.at_start(region.body.block)
+        source = args[0]
+        uses = list(source.uses)
+        kept, *triggers = network.copies(Tap(source, _link(ports[0])), 1 + len(early))
+        for use in uses:
+            use.operation.operands[use.index] = kept.end
+        for arg, trigger in zip(early, triggers, strict=True):
+            tap = _intercept(network, arg, ports[arg.index])
+            network.finish(
+                network.add(gate(tap.link, trigger.link, region), [tap, trigger])[0], arg
+            )
+    fitted = [_narrow(network, index, port, port_bits) for index, port in enumerate(ports)]
+    types = region.body.block.arg_types
+    count = len(region.input_ports)
+    region.function_type = FunctionType.from_lists(types[:count], types[count:])
+    declare_ports(region, fitted)
+    return fitted
+
+
+def _link(port: Port) -> Link:
+    return Link(port.name, port.elements, port.lanes, Range(0, (1 << port.bits) - 1))
+
+
+def _intercept(network: Network, output: SSAValue, port: Port) -> Tap:
+    """Has the writer of `output` write to a new channel, which stages at the end can read."""
+    network.point = InsertPoint.at_start(network.region.body.block)
+    channel = network.channel(_link(port), port.name)
+    output.replace_all_uses_with(channel.write_end)
+    network.point = InsertPoint.at_end(network.region.body.block)
+    return Tap(channel.read_end, _link(port))
+
+
+def _narrow(network: Network, index: int, port: Port, port_bits: int) -> Port:
+    lanes = max(n for n in port_lanes(port, port_bits) if port.lanes % n == 0)
+    if lanes == port.lanes:
+        return port
+    block, link = network.region.body.block, _link(port).with_lanes(lanes)
+    if port.direction == "out":
+        tap = network.with_lanes(_intercept(network, block.args[index], port), lanes, link.tokens)
+        network.finish(
+            tap, Rewriter.replace_value_with_new_type(block.args[index], dfg.InputType(*link.token))
+        )
+    else:
+        end = Rewriter.replace_value_with_new_type(block.args[index], dfg.OutputType(*link.token))
+        (use,) = end.uses
+        network.point = InsertPoint.before(block.first_op) if block.first_op else network.point
+        use.operation.operands[use.index] = network.with_lanes(
+            Tap(end, link), port.lanes, link.tokens
+        ).end
+    return port.model_copy(update={"lanes": lanes})
+
+
+def _without_need_of_input(region: dfg.RegionOp, ports: Sequence[Port]) -> list[BlockArgument]:
+    """The outputs that could finish a frame before any input of that frame has come."""
+    module = cast(ModuleOp, region.parent_op())
+    processes = {op.symbol: op for op in module.ops if isinstance(op, dfg.ProcessOp)}
+    # For each end of a channel: how many of a frame's tokens can pass with no input.
+    free: dict[SSAValue, int] = dict.fromkeys(region.input_ports, 0)
+    for node in (op for op in region.body.block.ops if isinstance(op, dfg.InstantiateOp)):
+        loop = laksa.flat_loop(processes[node.symbol])
+        control, stop = Control(loop), loop.trip_count
+        ends = {op: node.operands[cast(BlockArgument, op.port).index] for op in loop.transfers}
+        for op, end in ends.items():
+            if isinstance(op, laksa.ReadOp):
+                stop = min([stop, *control.active(op)[free[end] :][:1]])
+        for op, end in ends.items():
+            if isinstance(op, laksa.WriteOp):
+                far = end.owner.read_end if isinstance(end.owner, dfg.ChannelOp) else end
+                free[far] = int(control.active(op).searchsorted(stop)) if stop else 0
+    return [arg for arg in region.output_ports if free[arg] == ports[arg.index].beats]

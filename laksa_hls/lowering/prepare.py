@@ -1,0 +1,47 @@
+"""Turns an imported function into the graph that the planner works on."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.func import FuncOp
+
+from laksa_hls.datapath.exact import Range
+from laksa_hls.lowering.compute import Tiled
+from laksa_hls.lowering.graph.fusion import fuse_elementwise
+from laksa_hls.lowering.graph.loops import simplify_loops
+from laksa_hls.lowering.graph.nodes import Compute, Concat, Graph, Pad
+from laksa_hls.lowering.graph.reading import read_function
+from laksa_hls.lowering.graph.reductions import recognise_reduction
+from laksa_hls.lowering.graph.siblings import merge_siblings
+from laksa_hls.lowering.tiling import Tiling
+from laksa_hls.targets import Target
+
+
+def prepare_graph(function: FuncOp, input_names: Sequence[str], target: Target) -> Graph:
+    graph = read_function(function, input_names)
+    fuse_elementwise(graph)
+    for node in graph.nodes:
+        if isinstance(node, Compute):
+            recognise_reduction(node)
+            simplify_loops(node)
+    merge_siblings(graph)
+    _narrow_streams(graph, target)
+    return graph
+
+
+def _narrow_streams(graph: Graph, target: Target) -> None:
+    """Gives each stream only the bits that its values need."""
+    pads = [node for node in graph.nodes if isinstance(node, Pad)]
+    whole = {*graph.outputs, *(pad.source for pad in pads)}
+    for node in graph.nodes:
+        if isinstance(node, Compute):
+            spans = Tiled(
+                node, Tiling(node.extents, (1,) * len(node.extents), node.parallel)
+            ).ranges(target)
+        elif isinstance(node, Concat):
+            spans = [Range.spanning(*(stream.range for stream in node.inputs))]
+        else:
+            continue
+        for stream, span in zip(node.outputs, spans, strict=True):
+            span = Range.spanning(span, Range(0, 0))
+            if stream not in whole and span.lanes().bits <= stream.bits:
+                stream.known = span

@@ -1,0 +1,84 @@
+"""Gives every channel of a design its depth, and predicts the design's speed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from laksa_hls.dialects.locations import location_of
+from laksa_hls.errors import InputError
+from laksa_hls.planning.depths import size_channels
+from laksa_hls.planning.design import Channel, Design, Process, Transfer
+from laksa_hls.planning.timing import Actor, End, Fifo, Speed, simulate
+from laksa_hls.ports import Port
+
+_SETTLING_FRAMES = 12
+_MAX_SIMULATED_ITERATIONS = 500_000
+"""In a frame, over all processes. Above this, a depth that might slow the design is refused."""
+
+
+def plan_channels(design: Design, pins: Mapping[str, int], interval: int | None) -> Speed:
+    """Keeps the depths that the source or `pins` give, unless they deadlock or miss `interval`."""
+    actors, fifos = _network(design)
+    needed, speed = size_channels(actors)
+    names = [channel.name for channel in design.channels]
+    if unknown := sorted(set(pins) - set(names)):
+        raise InputError(
+            f"there is no channel `{unknown[0]}`", hint=f"there are {', '.join(names)}"
+        )
+    for channel, fifo in fifos.items():
+        pinned = pins.get(channel.name) or (channel.op.depth if channel.op else None)
+        channel.depth = pinned or needed[fifo]
+        if channel.op:
+            channel.op.depth = channel.depth
+    shallow = [channel for channel, fifo in fifos.items() if channel.depth < needed[fifo]]
+    if not shallow:
+        return speed
+
+    depths = {fifo: channel.depth for channel, fifo in fifos.items()}
+    worst = max(shallow, key=lambda channel: needed[fifos[channel]] - channel.depth)
+    if sum(actor.iterations for actor in actors) > _MAX_SIMULATED_ITERATIONS:
+        raise _too_shallow(worst, needed[fifos[worst]], "may slow or deadlock the kernel")
+    if (ends := simulate(actors, depths, _SETTLING_FRAMES)) is None:
+        trial = dict(needed)
+        for channel in shallow:
+            trial[fifos[channel]] = channel.depth
+            if simulate(actors, trial, _SETTLING_FRAMES) is None:
+                raise _too_shallow(channel, needed[fifos[channel]], "deadlocks the kernel")
+    assert ends is not None
+    slowed = Speed(ends[0] + 1, ends[-1] - ends[-2])
+    if interval is not None and slowed.interval > max(interval, speed.interval):
+        effect = f"slows the kernel to {slowed.interval:,} cycles a frame"
+        raise _too_shallow(worst, needed[fifos[worst]], effect)
+    return slowed
+
+
+def _too_shallow(channel: Channel, needed: int, effect: str) -> InputError:
+    return InputError(
+        f"a depth of {channel.depth} for channel `{channel.name}` {effect}; it needs {needed}",
+        location_of(channel.op) if channel.op else None,
+        hint="give no depth, and the compiler chooses one",
+    )
+
+
+def _network(design: Design) -> tuple[list[Actor], dict[Channel, Fifo]]:
+    actors: dict[Process | Port, Actor] = {
+        port: Actor(port.name, port.beats) for port in design.ports if port.direction == "in"
+    }
+    for process in design.processes:
+        pipeline = process.pipeline
+        actors[process] = Actor(process.name, pipeline.loop.trip_count, pipeline.ii, pipeline.issue)
+    for port in (port for port in design.ports if port.direction == "out"):
+        actors[port] = Actor(port.name, port.beats, is_output=True)
+
+    def end(side: Transfer | Port) -> End:
+        if isinstance(side, Port):
+            return End(actors[side], np.arange(side.beats))
+        pipeline = side.process.pipeline
+        delay = pipeline.cycles[side.op] - pipeline.issue
+        return End(actors[side.process], pipeline.control.active(side.op), delay)
+
+    fifos = {
+        channel: Fifo(channel.token.total_bits, end(channel.writer), end(channel.reader))
+        for channel in design.channels
+    }
+    return list(actors.values()), fifos

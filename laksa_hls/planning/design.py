@@ -1,0 +1,122 @@
+"""The scheduled kernel as a whole: its ports, verified pipelines, and the channels between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import BlockArgument, Operation, SSAValue
+
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.dfg import ChannelOp, InstantiateOp, ProcessOp, RegionOp, port_type
+from laksa_hls.dialects.lanes import Lanes
+from laksa_hls.dialects.locations import location_of
+from laksa_hls.lowering.stages import NOTE, ORIGIN
+from laksa_hls.names import Namer, comment_text
+from laksa_hls.ports import Port
+from laksa_hls.scheduling.loops import Pipeline, verified_pipeline
+from laksa_hls.targets import Target
+
+
+@dataclass(eq=False)
+class Process:
+    name: str
+    pipeline: Pipeline
+    channels: dict[BlockArgument, "Channel"] = field(default_factory=dict)
+    """The one at each of its ports, inputs first."""
+
+    @property
+    def origin(self) -> str:
+        op = self.pipeline.process
+        place = location_of(op)
+        where = f" ({PurePath(place.file).name}:{place.line})" if place else ""
+        return comment_text((_text(op, ORIGIN) or f"@{op.symbol}") + where)
+
+    @property
+    def note(self) -> str:
+        return _text(self.pipeline.process, NOTE)
+
+
+class Transfer(NamedTuple):
+    """The end of a channel that is in a process."""
+
+    process: Process
+    op: laksa.ReadOp | laksa.WriteOp
+
+    @property
+    def name(self) -> str:
+        return self.process.name
+
+
+@dataclass(eq=False)
+class Channel:
+    name: str
+    token: Lanes
+    writer: Transfer | Port
+    reader: Transfer | Port
+    op: ChannelOp | None
+    """None at a port, where the IR has no channel but the hardware has one."""
+    depth: int = 0
+    storage: str = "lut"
+
+
+@dataclass
+class Design:
+    top: str
+    target: Target
+    ports: list[Port]
+    processes: list[Process]
+    """Producers first."""
+    channels: list[Channel]
+
+
+def schedule_design(
+    module: ModuleOp, region: RegionOp, ports: Sequence[Port], target: Target
+) -> Design:
+    namer = Namer(("lanes", "token", "dut", "tb"))
+    top = namer.claim(region.symbol)
+    ports = [port.model_copy(update={"name": namer.claim(port.name)}) for port in ports]
+    definitions = {op.symbol: op for op in module.ops if isinstance(op, ProcessOp)}
+    ends: dict[SSAValue, Transfer] = {}
+    processes = []
+    for instance in (op for op in region.body.block.ops if isinstance(op, InstantiateOp)):
+        definition = definitions[instance.symbol]
+        process = Process(namer.claim(definition.symbol), verified_pipeline(definition, target))
+        processes.append(process)
+        for move in process.pipeline.loop.transfers:
+            ends[instance.operands[cast(BlockArgument, move.port).index]] = Transfer(process, move)
+
+    channels = []
+    for port, value in zip(ports, region.body.block.args, strict=True):
+        writer, reader = (port, ends[value]) if port.direction == "in" else (ends[value], port)
+        channels.append(
+            Channel(namer.claim(f"{port.name}_fifo"), _token(value), writer, reader, None)
+        )
+    for op in (op for op in region.body.block.ops if isinstance(op, ChannelOp)):
+        writer, reader = ends[op.write_end], ends[op.read_end]
+        name = namer.claim(_channel_name(op) or f"{writer.name}_out")
+        channels.append(Channel(name, _token(op.read_end), writer, reader, op))
+    at = {
+        end.op.port: channel
+        for channel in channels
+        for end in (channel.writer, channel.reader)
+        if isinstance(end, Transfer)
+    }
+    for process in processes:
+        process.channels = {port: at[port] for port in process.pipeline.process.body.block.args}
+    return Design(top, target, ports, processes, channels)
+
+
+def _channel_name(op: ChannelOp) -> str:
+    return (op.read_end.name_hint or "").removesuffix("_out").removesuffix("_read")
+
+
+def _token(end: SSAValue) -> Lanes:
+    token = port_type(end)
+    return Lanes(token.lanes, token.element.bitwidth, signed=False)
+
+
+def _text(op: Operation, name: str) -> str:
+    text = op.attributes.get(name)
+    return text.data if isinstance(text, StringAttr) else ""

@@ -1,0 +1,97 @@
+"""Searches for the fewest cycles a frame at which some choice of options fits the budget."""
+
+import math
+
+from xdsl.ir import Operation
+
+from laksa_hls.config import NodePin, Options
+from laksa_hls.datapath.control import MAX_ITERATIONS
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.errors import InputError
+from laksa_hls.lowering.assembly import Plan
+from laksa_hls.lowering.boundary import port_lanes
+from laksa_hls.lowering.graph.nodes import Graph
+from laksa_hls.planning.menus import Menu
+from laksa_hls.planning.selection import Request, Selection
+from laksa_hls.ports import Port
+from laksa_hls.report import Budget
+
+SAME_SPEED = 1.005
+"""Plans within this factor of each other are equally fast, and the smaller wins."""
+
+_ANY_FIT = 1e9
+_NEARLY_LEAST = 0.005
+_LUTS_PER_PRODUCT = 100
+_LATENCY_SPEED_UPS = (1, 2, 4, 16)
+
+
+class Planner:
+    def __init__(self, graph: Graph, ports: list[Port], op: Operation, options: Options) -> None:
+        self._graph, self._op, self._target = graph, op, options.clocked_target
+        self._menus = [
+            Menu(node, options.nodes.get(node.name, NodePin()), self._target)
+            for node in graph.nodes
+        ]
+        self._ports = [
+            [port.model_copy(update={"lanes": n}) for n in port_lanes(port, options.port_bits)]
+            for port in ports
+        ]
+        floors = [candidates[-1].beats for candidates in self._ports]
+        self.bound = max(floors + [menu.fewest_cycles for menu in self._menus])
+        """No plan takes fewer cycles, whatever the budget."""
+
+    def smallest(self, cycles: int, budget: Budget | None) -> Plan | None:
+        return self._select(Request(min(cycles, MAX_ITERATIONS), budget, _NEARLY_LEAST))
+
+    def smallest_at_any_speed(self) -> Plan:
+        if (plan := self.smallest(MAX_ITERATIONS, None)) is None:
+            raise self._too_long()
+        return plan
+
+    def fastest(self, budget: Budget) -> Plan | None:
+        """The least area among the fastest plans. None if not even the slowest fits."""
+        products = 2 * budget.dsp + budget.lut / _LUTS_PER_PRODUCT
+        guess = math.ceil(sum(menu.work for menu in self._menus) / max(1, products))
+        too_few, cycles = self.bound - 1, max(self.bound, min(guess, MAX_ITERATIONS))
+        growth = 1.1
+        while (plan := self._select(Request(cycles, budget, _ANY_FIT))) is None:
+            if cycles >= MAX_ITERATIONS:
+                return None
+            too_few, cycles = cycles, min(MAX_ITERATIONS, math.ceil(cycles * growth))
+            growth *= growth
+        # Few cycle counts are possible, so one just below the best known often settles the matter.
+        while (cycles := math.floor(plan.cycles / SAME_SPEED - 1e-9)) > too_few:
+            if (faster := self._select(Request(cycles, budget, _ANY_FIT))) is None:
+                break
+            plan, cycles = faster, math.isqrt(too_few * faster.cycles)
+            if cycles > too_few:
+                faster = self._select(Request(cycles, budget, _ANY_FIT))
+                plan, too_few = (faster, too_few) if faster else (plan, cycles)
+        return self.smallest(math.floor(plan.cycles * SAME_SPEED), budget) or plan
+
+    def quickest(self, cycles: int, budget: Budget) -> Plan | None:
+        """Spends the budget on making every node fast, not just the slowest."""
+        price = budget.lut * 10 / cycles
+        return self._select(Request(cycles, budget, _NEARLY_LEAST, price))
+
+    def _select(self, request: Request) -> Plan | None:
+        ports = [[one for one in some if one.beats <= request.cycles] for some in self._ports]
+        if request.cycles < self.bound:
+            return None
+        options = {}
+        for menu in self._menus:
+            speed_ups = _LATENCY_SPEED_UPS if request.cycle_price else (1,)
+            limits = {max(request.cycles // factor, menu.fewest_cycles) for factor in speed_ups}
+            options[menu.node] = [one for limit in sorted(limits) for one in menu.options(limit)]
+            if not options[menu.node]:
+                return None
+        return Selection(self._graph, self._op, self._target, request).solve(options, ports)
+
+    def _too_long(self) -> InputError:
+        stuck = (menu.node for menu in self._menus if not menu.options(MAX_ITERATIONS))
+        node = next(stuck, None)
+        what = f"`{node.name}`" if node else "a port"
+        message = (
+            f"{what} would take more than {MAX_ITERATIONS:,} cycles a frame, which is the limit"
+        )
+        return error_at(node.op if node else self._op, message)

@@ -1,0 +1,171 @@
+"""Picks one option for every node and port at once, as an integer programme."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from xdsl.ir import Operation
+
+from laksa_hls.linear_program import LinearProgram
+from laksa_hls.lowering.assembly import Choice, Plan
+from laksa_hls.lowering.graph.expressions import Stream
+from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Graph
+from laksa_hls.lowering.routing import regroup
+from laksa_hls.lowering.stages import Link
+from laksa_hls.planning.area import HANDSHAKE_LUTS, Area, mux_luts, prices
+from laksa_hls.planning.menus import Option, Way, link_area
+from laksa_hls.ports import Port
+from laksa_hls.report import Budget
+from laksa_hls.targets import Target
+
+_T = TypeVar("_T")
+
+_ODD_PORT_LUTS = 200
+"""Charged to a port whose width is not a power of two, which much AXI-Stream IP cannot take."""
+_LEAST_LUTS_FOR_A_BLOCK = 24
+
+_ByLanes = dict[int, list[int]]
+"""For each lane count, the variables that add up to 1 if it is chosen."""
+
+
+class Request(NamedTuple):
+    cycles: int
+    budget: Budget | None
+    tolerance: float
+    """How far above the least cost the answer may be."""
+    cycle_price: float = 0
+    """In LUTs, for each cycle that each node takes. It buys a shorter latency."""
+
+
+class Selection:
+    def __init__(self, graph: Graph, op: Operation, target: Target, request: Request) -> None:
+        self._graph, self._op, self._target, self._request = graph, op, target, request
+        self._program = LinearProgram()
+        self._usage: tuple[list[tuple[int, float]], ...] = ([], [], [])
+        self._written: dict[Stream, _ByLanes] = {}
+        self._options: dict[AnyNode, dict[int, Option]] = {}
+        self._ways: dict[int, list[dict[int, Way]]] = {}
+        self._ports: list[dict[int, Port]] = []
+        self._conversions: dict[int, int] = {}
+
+    def solve(
+        self, options: Mapping[AnyNode, Sequence[Option]], ports: Sequence[Sequence[Port]]
+    ) -> Plan | None:
+        """`ports` has the candidates for each of the kernel's ports."""
+        graph, request = self._graph, self._request
+        port_lanes = [self._add_port(candidates) for candidates in ports]
+        self._written |= zip(graph.inputs, port_lanes, strict=False)
+        readers = graph.readers()
+        reduced = {
+            s for n in graph.nodes if isinstance(n, Compute) and n.reduces for s in n.outputs
+        }
+        for node in graph.nodes:
+            elementwise = isinstance(node, Compute) and not node.reduces
+            joins = {
+                s for s in node.inputs if elementwise and s in reduced and len(readers[s]) == 1
+            }
+            self._add_node(node, options[node], joins)
+        for stream, lanes in zip(graph.outputs, port_lanes[len(graph.inputs) :], strict=True):
+            self._connect(stream, lanes, joins=False)
+        if request.budget:
+            limits = request.budget.lut, request.budget.dsp, request.budget.bram18
+            for terms, limit in zip(self._usage, limits, strict=True):
+                self._program.require(terms, high=limit)
+        values = self._program.solve(request.tolerance)
+        return self._plan(values) if values else None
+
+    def _plan(self, values: Sequence[float]) -> Plan:
+        def chosen(candidates: Mapping[int, _T]) -> tuple[int, _T]:
+            return max(candidates.items(), key=lambda item: values[item[0]])
+
+        ports = [chosen(candidates)[1] for candidates in self._ports]
+        cycles = [port.beats for port in ports]
+        cycles += [steps for variable, steps in self._conversions.items() if values[variable] > 0.5]
+        choices = {}
+        for node, candidates in self._options.items():
+            variable, option = chosen(candidates)
+            ways = [chosen(one)[1] for one in self._ways[variable]]
+            choices[node] = Choice(option.body, tuple(way.feed for way in ways))
+            cycles += [option.cycles, *(way.cycles for way in ways)]
+        lut, dsp, blocks = (
+            math.ceil(sum(values[variable] * amount for variable, amount in terms) - 1e-6)
+            for terms in self._usage
+        )
+        return Plan(choices, ports, max(cycles), Budget(dsp=dsp, bram18=blocks, lut=lut))
+
+    def _variable(self, area: Area, *, binary: bool = True, extra: float = 0) -> int:
+        """One that spends `area` when it is 1. Each memory may move from LUTs to block RAM."""
+        program, (luts, dsps, blocks) = self._program, self._usage
+        _, dsp_price, block_price = prices(self._target)
+        lut = area.lut + sum(memory.luts for memory in area.memories)
+        variable = program.variable(lut + dsp_price * area.dsp + extra, binary=binary)
+        luts.append((variable, lut))
+        dsps.append((variable, area.dsp))
+        for memory in area.memories:
+            if memory.luts > _LEAST_LUTS_FOR_A_BLOCK * memory.blocks:
+                moved = program.variable(block_price * memory.blocks - memory.luts)
+                program.require([(moved, 1), (variable, -1)], high=0)
+                luts.append((moved, -memory.luts))
+                blocks.append((moved, memory.blocks))
+        return variable
+
+    def _equal(self, some: Iterable[int], others: Iterable[int] = (), total: int = 0) -> None:
+        terms = [(one, 1.0) for one in some] + [(other, -1.0) for other in others]
+        self._program.require(terms, total, total)
+
+    def _add_port(self, candidates: Sequence[Port]) -> _ByLanes:
+        variables = {}
+        for port in candidates:
+            extra = _ODD_PORT_LUTS * (port.lanes.bit_count() > 1) + port.data_bits / 64
+            extra += self._request.cycle_price * port.beats
+            variables[self._variable(Area(), extra=extra)] = port
+        self._equal(variables, total=1)
+        self._ports.append(variables)
+        return {port.lanes: [variable] for variable, port in variables.items()}
+
+    def _add_node(self, node: AnyNode, options: Sequence[Option], joins: set[Stream]) -> None:
+        price = self._request.cycle_price
+        variables = {self._variable(one.area, extra=price * one.cycles): one for one in options}
+        self._options[node] = variables
+        self._equal(variables, total=1)
+        written: _ByLanes = defaultdict(list)
+        read: list[_ByLanes] = [defaultdict(list) for _ in options[0].ways]
+        for variable, option in variables.items():
+            written[option.lanes].append(variable)
+            self._ways[variable] = []
+            for ways, lanes in zip(option.ways, read, strict=True):
+                picks = {self._variable(way.area, extra=price * way.cycles): way for way in ways}
+                self._ways[variable].append(picks)
+                self._equal(picks, [variable])
+                for pick, way in picks.items():
+                    lanes[way.feed.lanes].append(pick)
+        for ways, lanes in zip(options[0].ways, read, strict=True):
+            stream = ways[0].feed.stream
+            self._connect(stream, lanes, joins=stream in joins)
+        self._written |= dict.fromkeys(node.outputs, written)
+
+    def _connect(self, stream: Stream, read: _ByLanes, *, joins: bool) -> None:
+        """With `joins`, equal lanes put both ends in one process, which needs no channel."""
+        written = self._written[stream]
+        sent: _ByLanes = defaultdict(list)
+        for after, readers in read.items():
+            received = []
+            for before in written:
+                link = Link.of(stream, before)
+                stages = regroup(link, after, self._request.cycles, self._op)
+                cycles = max((stage.iterations for stage in stages), default=0)
+                if cycles <= self._request.cycles:
+                    area = Area() if joins and not stages else link_area(link)
+                    for stage in stages:
+                        (source,), (result,) = stage.inputs, stage.outputs
+                        mux = mux_luts(math.ceil(source.lanes / result.lanes), result.token_bits)
+                        area += Area(4 * HANDSHAKE_LUTS + mux) + link_area(result)
+                    flat = Area(area.lut + sum(memory.luts for memory in area.memories))
+                    variable = self._variable(flat, binary=False)
+                    self._conversions[variable] = cycles
+                    sent[before].append(variable)
+                    received.append(variable)
+            self._equal(received, readers)
+        for before, writers in written.items():
+            self._equal(sent[before], writers)

@@ -1,0 +1,128 @@
+"""States a flat loop as a scheduling problem, and keeps the schedule in the loop's attributes.
+
+An iteration *issues* in one cycle: it claims its input tokens and reserves room for its outputs.
+Before that cycle, stages hold only counter arithmetic, and wait. From it on, they never wait.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation
+
+from laksa_hls.datapath.control import Control
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.dfg import ProcessOp
+from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.dialects.locations import error_at, location_of
+from laksa_hls.errors import VerificationError
+from laksa_hls.scheduling.hazards import Hazard, accesses, hazards
+from laksa_hls.scheduling.operators import latency_of, stage_ns, timing_of
+from laksa_hls.scheduling.problem import Dependence, Problem, Schedule, SharedPort, Task, Timing
+from laksa_hls.scheduling.solver import solve
+from laksa_hls.scheduling.verifier import verify
+from laksa_hls.targets import Target
+
+CYCLE = "cycle"
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """A process whose schedule has passed the verifier. Only `verified_pipeline` makes one."""
+
+    process: ProcessOp
+    loop: laksa.FlatLoopOp
+    ii: int
+    issue: int
+    cycles: dict[Operation, int]
+    hazards: list[Hazard]
+    control: Control
+
+    @property
+    def stages(self) -> int:
+        return max(self.cycles.values(), default=0) + 1
+
+    @property
+    def frame_cycles(self) -> int:
+        return self.ii * self.loop.trip_count
+
+    def ready(self, op: Operation) -> int:
+        """The cycle from which the result of `op` can be used."""
+        return self.cycles[op] + latency_of(op)
+
+    def last_use(self, op: Operation) -> int:
+        users = (use.operation for result in op.results for use in result.uses)
+        return max((self.cycles[user] for user in users), default=self.ready(op))
+
+
+def verified_pipeline(process: ProcessOp, target: Target) -> Pipeline:
+    """Schedules `process` unless it comes with a schedule, and verifies that either way."""
+    loop = laksa.flat_loop(process)
+    control = Control(loop)
+    found = list(hazards(loop, control))
+    ops = [op for op in loop.ops if not isinstance(op, laksa.ConstantOp)]
+    problem = _problem(loop, ops, found, target)
+    if loop.ii is None:
+        if (solved := solve(problem)) is None:
+            raise error_at(loop, "whether this process moves a token depends on a division")
+        loop.ii, loop.issue = laksa.integer(solved.ii), laksa.integer(solved.cycles[-1])
+        for op, cycle in zip(ops, solved.cycles, strict=False):
+            op.attributes[CYCLE] = laksa.integer(cycle)
+    cycles = {op: _number(op, CYCLE) for op in ops}
+    ii, issue = _number(loop, "ii"), _number(loop, "issue")
+    verify(problem, Schedule(ii, (*cycles.values(), issue)))
+    return Pipeline(process, loop, ii, issue, cycles, found, control)
+
+
+def _number(op: Operation, name: str) -> int:
+    if not isinstance(value := op.attributes.get(name), IntegerAttr):
+        raise VerificationError(f"illegal schedule: {op.name} has no `{name}`", location_of(op))
+    return value.value.data
+
+
+def _problem(
+    loop: laksa.FlatLoopOp, ops: list[Operation], found: list[Hazard], target: Target
+) -> Problem:
+    """One task for each of `ops`, then one for the issue."""
+    number = {op: position for position, op in enumerate(ops)}
+    tasks = [_task(op, target) for op in ops] + [Task("the issue", Timing(), 0, location_of(loop))]
+    dependences = [edge for op in ops for edge in _dependences(op, number)]
+    for earlier, later, distance in found:
+        gap = int(isinstance(earlier, laksa.Update))
+        reason = f"the order of accesses to {_state_name(earlier)}"
+        dependences.append(Dependence(number[earlier], number[later], gap, distance, reason))
+    ports = [
+        SharedPort(
+            f"the {side} port of {_state_name(sharing[0])}", tuple(map(number.__getitem__, sharing))
+        )
+        for users in accesses(loop).values()
+        for side, kind in (("read", laksa.LoadOp), ("write", laksa.StoreOp))
+        if len(sharing := [op for op in users if isinstance(op, kind)]) > 1
+    ]
+    return Problem(tuple(tasks), tuple(dependences), tuple(ports), stage_ns(target))
+
+
+def _dependences(op: Operation, number: dict[Operation, int]) -> Iterator[Dependence]:
+    issue = len(number)
+    for producer in dict.fromkeys(value.owner for value in op.operands):
+        if isinstance(producer, Operation) and producer in number:
+            yield Dependence(number[producer], number[op], latency_of(producer), carries_value=True)
+    if isinstance(op, laksa.Access) or latency_of(op) > 1:
+        yield Dependence(issue, number[op], 0, reason="its iteration to issue")
+    if isinstance(op, laksa.ReadOp | laksa.WriteOp):
+        guard = op.guard.owner
+        if isinstance(guard, Operation) and guard in number:
+            gap = max(1, latency_of(guard))
+            yield Dependence(number[guard], issue, gap, reason="a channel's guard")
+
+
+def _task(op: Operation, target: Target) -> Task:
+    name = op.kind.data if isinstance(op, laksa.ComputeOp) else op.name.partition(".")[2]
+    hint = next((value.name_hint for value in (*op.results, *op.operands) if value.name_hint), None)
+    bits = sum(lanes_of(result).total_bits for result in op.results)
+    label = f"`{name}` of %{hint}" if hint else f"`{name}`"
+    return Task(label, timing_of(op, target), bits, location_of(op))
+
+
+def _state_name(op: laksa.Access) -> str:
+    return f"%{op.operands[0].name_hint or 'state'}"

@@ -1,0 +1,62 @@
+"""How long each operation of a flat loop takes on a target."""
+
+import math
+
+from xdsl.ir import Operation
+
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.scheduling.problem import Timing
+from laksa_hls.targets import Target
+
+
+def stage_ns(target: Target) -> float:
+    return 1000 / target.clock - target.delays.register_ns
+
+
+def latency_of(op: Operation) -> int:
+    """The same on every target, so that a scheduled loop means the same hardware on each."""
+    if isinstance(op, laksa.ComputeOp):
+        if op.kind.data in ("div", "rem"):
+            return lanes_of(op.inputs[0]).bits
+        return int(op.kind.data == "mul" or op.registered is not None)
+    return int(isinstance(op, laksa.ReadOp | laksa.LoadOp))
+
+
+def timing_of(op: Operation, target: Target) -> Timing:
+    delays, latency = target.delays, latency_of(op)
+    match op:
+        case laksa.ComputeOp():
+            return Timing(latency, _logic_ns(op, target), 0 if latency else None)
+        case laksa.CounterOp():
+            return Timing(latency, delays.lut_ns, 0)
+        case laksa.ReadOp() | laksa.LoadOp():
+            # Whether it reads a block RAM is decided only once the pipeline is known.
+            return Timing(latency, 2 * delays.lut_ns, delays.memory_ns)
+        case laksa.WriteOp() | laksa.StoreOp():
+            return Timing(latency, delays.lut_ns)
+    return Timing()
+
+
+def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
+    lut, carry = target.delays.lut_ns, target.delays.carry_ns
+    varying = [lanes_of(value).bits for value in op.inputs if not laksa.is_constant(value)]
+    widest, all_vary = max(varying, default=1), len(varying) == len(op.inputs)
+    match op.kind.data:
+        case "mul" | "div" | "rem":
+            return stage_ns(target)
+        case "add" | "sub":
+            return lut + carry * lanes_of(op.result).bits
+        case "lt" | "le":
+            return lut + carry * widest
+        case "min" | "max":
+            return 2 * lut + carry * widest
+        case "eq" | "ne":
+            return lut * math.ceil(math.log(max(2, sum(varying)), target.lut_inputs))
+        case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
+            return lut * math.ceil(lanes_of(op.inputs[1]).bits / (target.lut_inputs // 3))
+        case "and" | "or" | "xor" if all_vary:
+            return lut if widest > 1 else lut / 2  # two gates on conditions share a LUT
+        case "select":
+            return lut
+    return 0
