@@ -1,16 +1,33 @@
-"""Upstream's syntax for `affine.if` and `affine.apply`, and the values of affine expressions."""
+"""What xDSL's affine dialect lacks of upstream's syntax, and the values of affine expressions."""
 
 import math
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
-from xdsl.dialects.affine import ApplyOp, IfOp, YieldOp
-from xdsl.dialects.builtin import AffineMapAttr, AffineSetAttr, IndexType
-from xdsl.ir import Block, Region, SSAValue
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineDimExpr, AffineExpr
-from xdsl.parser import Parser
+from xdsl.dialects.affine import Affine, ApplyOp, IfOp, LoadOp, MinOp, StoreOp, YieldOp
+from xdsl.dialects.builtin import AffineMapAttr, AffineSetAttr, IndexType, MemRefType
+from xdsl.ir import Attribute, Block, Dialect, Operation, Region, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+)
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import AffineParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import Pure
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.dialects.syntax import (
@@ -21,9 +38,30 @@ from laksa_hls.dialects.syntax import (
     print_arrow_types,
 )
 
-__all__ = ["PARSERS", "PRINTERS", "IfOp", "evaluate_expression", "expression_range"]
+__all__ = [
+    "AFFINE",
+    "PARSERS",
+    "PRINTERS",
+    "IfOp",
+    "MaxOp",
+    "evaluate_expression",
+    "expression_range",
+]
 
 _MOST_POINTS_TO_ENUMERATE = 1 << 22
+
+
+@irdl_op_definition
+class MaxOp(IRDLOperation):
+    """The greatest of a map's results."""
+
+    name = "affine.max"
+
+    arguments = var_operand_def(IndexType)
+    map = prop_def(AffineMapAttr)
+    result = result_def(IndexType)
+
+    traits = traits_def(Pure())
 
 
 def evaluate_expression(
@@ -83,20 +121,80 @@ def _print_dimensions_and_symbols(
             printer.print_list(symbols, printer.print_operand)
 
 
-def _parse_apply(parser: Parser) -> ApplyOp:
+def _parse_application(op_class: type[Operation], parser: Parser) -> Operation:
     map = parse_attribute_of(parser, AffineMapAttr, "an affine map")
-    op = ApplyOp(
-        _parse_dimensions_and_symbols(parser, map.data.num_dims, map.data.num_symbols), map
+    return op_class.create(
+        operands=_parse_dimensions_and_symbols(parser, map.data.num_dims, map.data.num_symbols),
+        result_types=[IndexType()],
+        properties={"map": map},
+        attributes=parser.parse_optional_attr_dict(),
     )
-    op.attributes |= parser.parse_optional_attr_dict()
-    return op
 
 
-def _print_apply(op: ApplyOp, printer: Printer) -> None:
+def _print_application(op: ApplyOp | MinOp | MaxOp, printer: Printer) -> None:
     printer.print_string(" ")
     printer.print_attribute(op.map)
-    _print_dimensions_and_symbols(printer, op.mapOperands, op.map.data.num_dims)
+    _print_dimensions_and_symbols(printer, op.operands, op.map.data.num_dims)
     printer.print_op_attributes(op.attributes)
+
+
+def _parse_subscripts(parser: Parser) -> tuple[AffineMap, list[SSAValue]]:
+    """Parses `[%i + 1, symbol(%n)]`. xDSL's parser and printer know no symbols."""
+    dimensions: dict[SSAValue, int] = {}
+    symbols: dict[SSAValue, int] = {}
+
+    def parse_variable() -> AffineExpr | None:
+        if parser.parse_optional_keyword("symbol"):
+            with parser.in_parens():
+                value = parser.parse_operand(IndexType())
+            return AffineExpr.symbol(symbols.setdefault(value, len(symbols)))
+        if (index := parser.parse_optional_operand(IndexType())) is None:
+            return None
+        return AffineExpr.dimension(dimensions.setdefault(index, len(dimensions)))
+
+    expressions = AffineParser(parser._parser_state)
+    results = parser.parse_comma_separated_list(
+        parser.Delimiter.SQUARE, lambda: expressions._parse_affine_expr(parse_variable)
+    )
+    return AffineMap(len(dimensions), len(symbols), tuple(results)), [*dimensions, *symbols]
+
+
+def _parse_access(op_class: type[Operation], parser: Parser) -> Operation:
+    stored = []
+    if op_class is StoreOp:
+        stored.append(parser.parse_unresolved_operand())
+        parser.parse_punctuation(",")
+    name = parser.parse_unresolved_operand()
+    map, indices = _parse_subscripts(parser)
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    type = parse_attribute_of(parser, MemRefType, "a memref type")
+    values = [parser.resolve_operand(one, type.element_type) for one in stored]
+    result_types: list[Attribute] = [] if stored else [type.element_type]
+    return op_class.create(
+        operands=[*values, parser.resolve_operand(name, type), *indices],
+        result_types=result_types,
+        properties={"map": AffineMapAttr(map)},
+        attributes=attributes,
+    )
+
+
+def _print_access(op: LoadOp | StoreOp, printer: Printer) -> None:
+    printer.print_string(" ")
+    printer.print_list(op.operands[: 1 + isinstance(op, StoreOp)], printer.print_operand)
+    map = op.map.data
+    with printer.in_square_brackets():
+        for piece in re.split(r"\b([ds]\d+)\b", ", ".join(str(one) for one in map.results)):
+            if re.fullmatch(r"d\d+", piece):
+                printer.print_operand(op.indices[int(piece[1:])])
+            elif re.fullmatch(r"s\d+", piece):
+                printer.print_string("symbol")
+                printer.print_operands([op.indices[map.num_dims + int(piece[1:])]])
+            else:
+                printer.print_string(piece)
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_attribute(op.memref.type)
 
 
 def _parse_branch(parser: Parser) -> Region:
@@ -136,5 +234,15 @@ def _print_if(op: IfOp, printer: Printer) -> None:
     printer.print_op_attributes(op.attributes)
 
 
-PARSERS: dict[str, ParseFunction] = {ApplyOp.name: _parse_apply, IfOp.name: _parse_if}
-PRINTERS: dict[str, PrintFunction] = {ApplyOp.name: _print_apply, IfOp.name: _print_if}
+PARSERS: dict[str, ParseFunction] = {
+    **{op.name: partial(_parse_application, op) for op in (ApplyOp, MinOp, MaxOp)},
+    **{op.name: partial(_parse_access, op) for op in (LoadOp, StoreOp)},
+    IfOp.name: _parse_if,
+}
+PRINTERS: dict[str, PrintFunction] = {
+    **{op.name: _print_application for op in (ApplyOp, MinOp, MaxOp)},
+    **{op.name: _print_access for op in (LoadOp, StoreOp)},
+    IfOp.name: _print_if,
+}
+
+AFFINE = Dialect("affine", [*Affine.operations, MaxOp], [*Affine.attributes])

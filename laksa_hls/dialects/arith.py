@@ -1,5 +1,6 @@
 """What xDSL's arith dialect lacks: `index_castui`, newer flags, and operands that are tensors."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -22,7 +23,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from laksa_hls.dialects.builtin import Integers, bit_width, dense_array, shape_of
+from laksa_hls.dialects.builtin import Integers, bit_width, dense_array, element_type_of, shape_of
 from laksa_hls.dialects.syntax import (
     ParseFunction,
     PrintFunction,
@@ -119,9 +120,13 @@ def admit_shaped_operands(op: Operation) -> Operation:
     return shaped
 
 
-def scalar_class(op: Operation) -> type[Operation]:
-    """The class that `op` would have if its operands were scalars."""
-    return _SCALAR_CLASSES.get(op.name, type(op))
+def on_elements(op: Operation, elements: Sequence[SSAValue]) -> Operation:
+    """The operation that does to one element of each operand what `op` does to all of them."""
+    return _SCALAR_CLASSES.get(op.name, type(op)).create(
+        operands=elements,
+        result_types=[element_type_of(type) for type in op.result_types],
+        properties=op.properties,
+    )
 
 
 def _skip_flags(parser: Parser) -> None:

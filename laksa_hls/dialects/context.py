@@ -9,7 +9,7 @@ from xdsl.ir import Dialect, Operation
 
 # Importing a dialect is slow, so each is imported when a file first uses it.
 _DIALECTS = {
-    "affine": ("xdsl.dialects.affine", "Affine"),
+    "affine": ("laksa_hls.dialects.affine", "AFFINE"),
     "arith": ("laksa_hls.dialects.arith", "ARITH"),
     "builtin": ("xdsl.dialects.builtin", "Builtin"),
     "dfg": ("laksa_hls.dialects.dfg", "DFG"),

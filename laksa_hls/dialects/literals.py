@@ -103,9 +103,9 @@ class LiteralParser(Parser):
             return dense_attribute(type, values)
         self._resume_from(start)
         if not text or "[" in text:
-            return super().parse_dense_int_or_fp_elements_attr(type)
+            return _with_float_bits(super().parse_dense_int_or_fp_elements_attr(type), text)
         element = super().parse_dense_int_or_fp_elements_attr(TensorType(type.element_type, ()))
-        return splat_attribute(type, element.data.data)
+        return splat_attribute(type, _with_float_bits(element, text).data.data)
 
 
 def parse_elements(parser: AttrParser, type: DenseType) -> DenseIntOrFPElementsAttr:
@@ -155,6 +155,18 @@ def _plain_list(text: str, type: DenseType) -> Integers | None:
         if int(values.min()) < least or int(values.max()) >= limit:
             return None
     return values
+
+
+def _with_float_bits(attribute: DenseIntOrFPElementsAttr, text: str) -> DenseIntOrFPElementsAttr:
+    """A float in hex, as infinities and NaNs are printed, is a bit pattern. xDSL converts it."""
+    if _holds_integers(attribute.type) or "0x" not in text:
+        return attribute
+    data = bytearray(attribute.data.data)
+    size = attribute.get_element_type().compile_time_size
+    for place, element in enumerate(re.findall(r"[-+.\w]+", re.sub(r"//.*", "", text))):
+        if element.startswith("0x"):
+            data[place * size : (place + 1) * size] = int(element, 16).to_bytes(size, "little")
+    return DenseIntOrFPElementsAttr(attribute.type, BytesAttr(bytes(data)))
 
 
 def _hex_bytes(text: str) -> bytes:

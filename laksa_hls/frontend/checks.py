@@ -6,15 +6,11 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.dialects.linalg.ops import GenericOp, IndexOp, YieldOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineBinaryOpKind,
-    AffineConstantExpr,
     AffineDimExpr,
-    AffineMap,
 )
 
-from laksa_hls.dialects.affine import expression_range
 from laksa_hls.dialects.arith import SCALAR_OPS, constant_number
+from laksa_hls.dialects.bounds import check_bounds, check_divisors
 from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
 from laksa_hls.dialects.linalg import origin_of, values_behind
 from laksa_hls.dialects.locations import error_at
@@ -67,7 +63,7 @@ def _check_extract_from_data(op: tensor.ExtractOp, function: FuncOp) -> None:
 
 def _check_scalar_op(op: Operation) -> None:
     if isinstance(op, affine.ApplyOp):
-        _check_divisors(op, op.map.data)
+        check_divisors(op, op.map.data)
     elif isinstance(op, tensor.ExtractOp):
         if len(op.indices) != len(shape_of(op.tensor.type)):
             raise error_at(op, f"expected one index for each dimension of {op.tensor.type}")
@@ -111,48 +107,12 @@ def _check_pad(op: tensor.PadOp) -> None:
     _check_body(op, op.region.block, tensor.YieldOp)
 
 
-def _check_divisors(op: Operation, map: AffineMap) -> None:
-    for part in (part for result in map.results for part in result.dfs()):
-        if (
-            isinstance(part, AffineBinaryOpExpr)
-            and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
-            and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
-        ):
-            raise error_at(op, f"an affine map must divide by a positive constant, not {part.rhs}")
-
-
 def _check_generic(op: GenericOp) -> None:
     if not op.results or op.result_types != op.outputs.types:
         raise error_at(op, f"'{origin_of(op)}' must have one result for each tensor in 'outs'")
     _check_body(op, op.body.block, YieldOp)
-    extents = _agreed_extents(op)
-    for position, (operand, map) in enumerate(zip(op.operands, op.indexing_maps, strict=True)):
-        _check_divisors(op, map.data)
-        for axis, size in enumerate(shape_of(operand.type)):
-            least, greatest = expression_range(map.data.results[axis], extents)
-            if least < 0 or greatest >= size:
-                raise error_at(
-                    op,
-                    f"'{origin_of(op)}' is out of bounds: it reaches index "
-                    f"{least if least < 0 else greatest} in dimension {axis} of operand "
-                    f"{position}, a {operand.type}",
-                )
+    check_bounds(op)
     _check_outputs(op)
-
-
-def _agreed_extents(op: GenericOp) -> list[int]:
-    sources: dict[int, tuple[int, str]] = {}
-    for position, (operand, map) in enumerate(zip(op.operands, op.indexing_maps, strict=True)):
-        for axis, size in enumerate(shape_of(operand.type)):
-            if isinstance(subscript := map.data.results[axis], AffineDimExpr):
-                here = f"dimension {axis} of operand {position} is {size}"
-                extent, there = sources.setdefault(subscript.position, (size, here))
-                if extent != size:
-                    raise error_at(op, f"the shapes in '{origin_of(op)}' differ: {there}, {here}")
-    for loop in range(len(op.iterator_types)):
-        if loop not in sources:
-            raise error_at(op, f"loop d{loop} has no size: it is no operand's subscript by itself")
-    return [sources[loop][0] for loop in range(len(op.iterator_types))]
 
 
 def _check_outputs(op: GenericOp) -> None:

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from laksa_hls.dialects.arith import SCALAR_OPS, scalar_class
+from laksa_hls.dialects.arith import SCALAR_OPS, on_elements
 from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.locations import located
 from laksa_hls.frontend.named_ops import replace_by_generic
@@ -30,11 +30,7 @@ def _generalize(op: Operation) -> None:
     if isinstance(op, tensor.SplatOp):
         body.add_op(YieldOp(body.args[0]))
     else:
-        scalar = scalar_class(op).create(
-            operands=body.args[: len(op.operands)],
-            result_types=[element_type_of(type) for type in op.result_types],
-            properties=op.properties,
-        )
+        scalar = on_elements(op, body.args[: len(op.operands)])
         body.add_ops([scalar, YieldOp(*scalar.results)])
     rank = len(shape_of(op.result_types[0]))
     maps = [

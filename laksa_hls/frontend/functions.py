@@ -27,6 +27,7 @@ from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import Note
 from laksa_hls.frontend.calls import callee_of, calls_in, inline_calls_in, is_private
 from laksa_hls.frontend.checks import check_function
+from laksa_hls.frontend.decompose import decompose_tensor_ops
 from laksa_hls.frontend.elementwise import generalize_elementwise_ops
 from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.shapes import resolve_shapes
@@ -47,6 +48,7 @@ def import_function(module: ModuleOp) -> FuncOp:
 
     generalize_named_ops(module)
     resolve_shapes(function)
+    decompose_tensor_ops(function)
     generalize_elementwise_ops(function)
     _hoist_invariants(function)
     check_function(function)

@@ -80,7 +80,7 @@ class _Parser(LiteralParser):
         try:
             self._resume_from(ParserState(_Lexer(self._source)))
             if self._current_token.kind == MLIRTokenKind.EOF:
-                self.raise_error("the file holds no operations", 0)
+                raise InputError("the file holds no operations", self._location(0))
             with self._blaming(0):
                 self._read_resources()
                 module = self.parse_module()
@@ -108,7 +108,7 @@ class _Parser(LiteralParser):
             return "the file ends too early"
         if error.msg == "Could not parse entire input!":
             return f"expected an operation, not '{error.span.text}'"
-        return error.msg[0].lower() + error.msg[1:].rstrip(".!")
+        return re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.msg).rstrip(".!")
 
     @contextmanager
     def _blaming(self, position: int) -> Iterator[None]:

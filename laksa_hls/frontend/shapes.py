@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import (
@@ -24,6 +25,8 @@ from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.linalg import origin_of
 from laksa_hls.dialects.locations import error_at, located
 from laksa_hls.frontend.types import check_type
+
+_SliceOp: TypeAlias = tensor.ExtractSliceOp | tensor.InsertSliceOp
 
 
 def resolve_shapes(function: FuncOp) -> None:
@@ -91,7 +94,11 @@ def _result_shapes(op: Operation) -> list[Sequence[int]]:
         case tensor.PadOp():
             return [_padded_shape(op)]
         case tensor.ExtractSliceOp():
-            return [_sliced_shape(op)]
+            return [_sliced_shape(op, op.source, op.result)]
+        case tensor.InsertSliceOp():
+            if tuple(_sliced_shape(op, op.dest, op.source)) != shape_of(op.source.type):
+                raise error_at(op, f"the sizes of the slice differ from {op.source.type}")
+            return [shape_of(op.dest.type)]
         case tensor.ConcatOp():
             return [_joined_shape(op)]
         case tensor.CollapseShapeOp():
@@ -124,16 +131,18 @@ def _merge(op: Operation, static: Sequence[int], dynamic: Sequence[SSAValue]) ->
     return [_size(op, next(given)) if size == DYNAMIC_INDEX else size for size in static]
 
 
-def _make_static(op: tensor.PadOp | tensor.ExtractSliceOp, *names: str) -> list[list[int]]:
+def _make_static(op: tensor.PadOp | _SliceOp, *names: str) -> list[list[int]]:
     lists = [
         _merge(op, getattr(op, f"static_{name}").get_values(), getattr(op, name)) for name in names
     ]
-    if any(len(values) != len(shape_of(op.source.type)) for values in lists):
-        raise error_at(op, f"'{op.name}' needs one entry for each dimension of {op.source.type}")
+    tensors = (op.source, op.dest) if isinstance(op, tensor.InsertSliceOp) else (op.source,)
+    if any(len(values) != len(shape_of(tensors[-1].type)) for values in lists):
+        raise error_at(op, f"'{op.name}' needs one entry for each dimension of {tensors[-1].type}")
     if element_type_of(op.source.type) != element_type_of(op.result.type):
         raise error_at(op, f"'{op.name}' cannot change the element type")
-    op.operands = (op.source,)
-    op.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, [1] + [0] * len(names))
+    op.operands = tensors
+    segments = [1] * len(tensors) + [0] * len(names)
+    op.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, segments)
     for name, values in zip(names, lists, strict=True):
         op.properties[f"static_{name}"] = DenseArrayBase.from_list(i64, values)
     return lists
@@ -146,9 +155,9 @@ def _padded_shape(op: tensor.PadOp) -> list[int]:
     return [sum(parts) for parts in zip(low, shape_of(op.source.type), high, strict=True)]
 
 
-def _sliced_shape(op: tensor.ExtractSliceOp) -> Sequence[int]:
+def _sliced_shape(op: _SliceOp, whole: SSAValue, part: SSAValue) -> Sequence[int]:
     offsets, sizes, strides = _make_static(op, "offsets", "sizes", "strides")
-    for axis, extent in enumerate(shape_of(op.source.type)):
+    for axis, extent in enumerate(shape_of(whole.type)):
         first, last = offsets[axis], offsets[axis] + (sizes[axis] - 1) * strides[axis]
         if sizes[axis] < 1:
             raise error_at(op, f"the slice has no elements in dimension {axis}")
@@ -156,10 +165,10 @@ def _sliced_shape(op: tensor.ExtractSliceOp) -> Sequence[int]:
             raise error_at(
                 op,
                 f"the slice is out of bounds: it runs from {first} to {last} "
-                f"in dimension {axis} of {op.source.type}",
+                f"in dimension {axis} of {whole.type}",
             )
-    # The result may leave out dimensions of size 1.
-    declared = shape_of(op.result.type)
+    # The part may leave out dimensions of size 1.
+    declared = shape_of(part.type)
     kept: list[int] = []
     for axis, size in enumerate(sizes):
         spare = len(kept) + len(sizes) - axis - len(declared)

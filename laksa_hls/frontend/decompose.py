@@ -1,0 +1,109 @@
+"""Rewrites `tensor.reshape` and `tensor.insert_slice` with the canonical tensor operations."""
+
+import math
+from collections.abc import Sequence
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.locations import error_at, located
+
+
+def decompose_tensor_ops(function: FuncOp) -> None:
+    """`function` has static shapes, so the operand that holds a new shape can only repeat it."""
+    for op in list(function.body.block.ops):
+        builder = _Builder(op)
+        if isinstance(op, tensor.ReshapeOp):
+            result = builder.reshape(op.source, shape_of(op.result.type))
+        elif isinstance(op, tensor.InsertSliceOp):
+            sizes = op.static_sizes.get_values()
+            steps = zip(sizes, op.static_strides.get_values(), strict=True)
+            if any(size > 1 and stride != 1 for size, stride in steps):
+                raise error_at(op, "'tensor.insert_slice' is supported only with strides of 1")
+            part = builder.reshape(op.source, sizes)
+            result = builder.insert(part, op.dest, op.static_offsets.get_values())
+        else:
+            continue
+        Rewriter.replace_op(op, [], [result])
+
+
+class _Builder:
+    """Adds operations in front of the one that they replace."""
+
+    def __init__(self, origin: Operation) -> None:
+        self._origin = origin
+
+    def _add(self, op: Operation) -> SSAValue:
+        Rewriter.insert_op(located(op, self._origin), InsertPoint.before(self._origin))
+        return op.results[0]
+
+    def reshape(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
+        if shape_of(value.type) == tuple(shape):
+            return value
+        count = math.prod(shape)
+        flat = () if count == 1 else (count,)
+        if shape_of(value.type) != flat:
+            collapse = tensor.CollapseShapeOp.create(
+                operands=[value],
+                result_types=[_resized(value, flat)],
+                properties={"reassociation": _grouping(shape_of(value.type), flat)},
+            )
+            value = self._add(collapse)
+        if tuple(shape) == flat:
+            return value
+        type = _resized(value, shape)
+        return self._add(tensor.ExpandShapeOp(value, (), _grouping(shape, flat), shape, type))
+
+    def insert(
+        self, part: SSAValue, whole: SSAValue, offsets: Sequence[int], axis: int = 0
+    ) -> SSAValue:
+        """Joins what lies before the part, a band that holds it, and what lies after it."""
+        if shape_of(part.type) == shape_of(whole.type):
+            return part
+        start, extent = offsets[axis], shape_of(whole.type)[axis]
+        stop = start + shape_of(part.type)[axis]
+        band = self._join(self._pieces(whole, axis, start, stop), axis)
+        before, after = self._pieces(whole, axis, 0, start), self._pieces(whole, axis, stop, extent)
+        return self._join([*before, self.insert(part, band, offsets, axis + 1), *after], axis)
+
+    def _join(self, pieces: Sequence[SSAValue], axis: int) -> SSAValue:
+        if len(pieces) == 1:
+            return pieces[0]
+        shape = list(shape_of(pieces[0].type))
+        shape[axis] = sum(shape_of(piece.type)[axis] for piece in pieces)
+        return self._add(tensor.ConcatOp(pieces, axis, _resized(pieces[0], shape)))
+
+    def _pieces(self, value: SSAValue, axis: int, start: int, stop: int) -> list[SSAValue]:
+        """A range of `value` along `axis`.
+
+        It looks through concatenations, so that inserts which fill a tensor become just one.
+        """
+        shape = list(shape_of(value.type))
+        start, stop = max(start, 0), min(stop, shape[axis])
+        if start >= stop:
+            return []
+        if isinstance(value.owner, tensor.ConcatOp) and value.owner.dim.value.data == axis:
+            pieces = []
+            for part in value.owner.inputs:
+                pieces += self._pieces(part, axis, start, stop)
+                start, stop = (end - shape_of(part.type)[axis] for end in (start, stop))
+            return pieces
+        if stop - start == shape[axis]:
+            return [value]
+        shape[axis] = stop - start
+        if isinstance(value.owner, tensor.EmptyOp):
+            return [self._add(tensor.EmptyOp((), _resized(value, shape)))]
+        offsets = [start if other == axis else 0 for other in range(len(shape))]
+        return [self._add(tensor.ExtractSliceOp.from_static_parameters(value, offsets, shape))]
+
+
+def _resized(value: SSAValue, shape: Sequence[int]) -> TensorType:
+    return TensorType(element_type_of(value.type), shape)
+
+
+def _grouping(shape: Sequence[int], flat: Sequence[int]) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
+    return ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in range(len(shape))) for _ in flat)
