@@ -1,0 +1,25 @@
+"""Runs MLIR text through the front end and the reference."""
+
+import numpy as np
+
+from laksa_hls.frontend.functions import function_ports, import_function
+from laksa_hls.frontend.parser import parse_text
+from laksa_hls.reference.tensors import evaluate_function
+
+
+def run_on_random_inputs(text: str) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The inputs, which depend only on the function's signature, and the results."""
+    function = import_function(parse_text(text))
+    generator = np.random.default_rng(0)
+    inputs = [
+        np.asarray(generator.integers(-(2**63), 2**63, port.shape)).astype(
+            f"i{port.slot_bits // 8}"
+        )
+        for port in function_ports(function)
+        if port.direction == "in"
+    ]
+    return inputs, evaluate_function(function, inputs)
+
+
+def results_of(text: str) -> list:
+    return [result.tolist() for result in run_on_random_inputs(text)[1]]
