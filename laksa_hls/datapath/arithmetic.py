@@ -20,6 +20,9 @@ from laksa_hls.dialects.lanes import Integers, Lanes, LanesType, StateType, lane
 ValueT = TypeVar("ValueT", bound=Value)
 Operand = Value | int
 
+_STORED_BITS = 64
+"""The widest element of a constant or a ROM."""
+
 
 class Arithmetic:
     def __init__(self, declarations: Block, body: Block) -> None:
@@ -137,6 +140,8 @@ class Arithmetic:
             return value.ssa
         if number(value) is not None:
             value = Table(value.rows[:1, : value.width if every_lane else 1])
+        if value.lanes.bits > _STORED_BITS:
+            return self._in_two_parts(value).ssa
         contents = pack_array(value.rows if value.row else value.rows[0], value.lanes)
         key = (contents.data.data, value.lanes, value.row)
         if key not in self._emitted:
@@ -212,6 +217,13 @@ class Arithmetic:
             zeros = min(_zeros(kind, values), lanes.bits - 1)
             self._emitted[key] = Wire(result, lanes.width, span, zeros, kind, values)
         return self._emitted[key]
+
+    def _in_two_parts(self, value: Table) -> Wire:
+        high = self.wire(self.compute("shr", value, _STORED_BITS))
+        low = self.wire(self.wrap(value, _STORED_BITS, signed=False))
+        span = Range(*(end << _STORED_BITS for end in high.range))
+        top = self._compute("shl", (high, constant(_STORED_BITS)), span.lanes(value.width), span)
+        return self._compute("or", (top, low), value.lanes, value.range)
 
     def _simplify(self, kind: str, values: tuple[Value, ...]) -> Value | None:
         a, b = values[0], values[-1]
