@@ -1,6 +1,7 @@
 """Solves the balance equations of a graph of flat loops, which says what one frame is."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple, cast
@@ -11,6 +12,7 @@ from xdsl.ir import BlockArgument, SSAValue
 
 from laksa_hls.datapath.control import MAX_ITERATIONS, Control
 from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.builtin import MAX_WIDTH
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import InputError, Note
 from laksa_hls.frontend.connections import describe_stream
@@ -176,6 +178,8 @@ def _declared_ports(region: dfg.RegionOp, tokens: Sequence[int]) -> list[Port]:
         raise error_at(region, f"{PORTS} lists {len(ports)} ports, but there are {len(tokens)}")
     for port, stream, count in zip(ports, region.body.block.args, tokens, strict=True):
         lanes = dfg.port_type(stream).lanes
+        if not re.fullmatch(r"[su]?i[1-9][0-9]?", port.type) or port.bits > MAX_WIDTH:
+            raise error_at(region, f"{PORTS} gives {port.name} the type {port.type}")
         direction = "in" if stream in region.input_ports else "out"
         if (port.direction, port.lanes, port.elements) != (direction, lanes, count * lanes):
             raise error_at(
