@@ -22,6 +22,8 @@ VERILATOR_FLAGS = [
     *("--timescale", "1ns/1ns", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-MMD"),
     # Registers start with random bits, so a missing reset shows.
     *("--x-initial", "unique", "--x-assign", "unique", "--assert"),
+    # The C++ compiler's time grows faster than a function's length.
+    *("--output-split-cfuncs", "500"),
     # VPI reads at most this many 32-bit words of a signal.
     *("-CFLAGS", "-std=gnu++17 -w -DVL_VALUE_STRING_MAX_WORDS=1024"),
 ]
@@ -70,6 +72,8 @@ def verilate(kernel: Kernel, waves: bool) -> Path:
     run(command, BUILD / "rtl", CompileError("Verilator rejects the RTL"))
     with nullcontext() if shutil.which("ccache") else shared_runtime(folder, runtime):
         run(make, folder, MissingTool("the C++ compiler cannot build Verilator's output"))
+    for precompiled_header in folder.glob("*.gch"):
+        precompiled_header.unlink()  # about 80 MB each, and never used again
     stamp.write_text(digest.hexdigest())
     return folder
 
