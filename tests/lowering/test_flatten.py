@@ -74,6 +74,11 @@ def test_a_token_is_used_without_being_copied_to_a_register(name):
     assert list(loop.parent.ops) == [loop]
 
 
+def test_the_lanes_of_a_token_are_put_together_at_once():
+    (loop,) = compile_graph(CASES["lane_loop"]).loops.values()
+    assert sum(isinstance(op, laksa.ShuffleOp) and len(op.inputs) > 1 for op in loop.ops) == 1
+
+
 def test_a_large_memref_becomes_a_ram():
     (loop,) = compile_graph(CASES["transpose"]).loops.values()
     assert [memory.words for memory in laksa.memories(loop.parent_op())] == [30]
@@ -156,6 +161,9 @@ REFUSALS = {
     ),
     "affine.for must yield a value for each of its results": scalars(
         FORWARD + "%r = affine.for %i = 0 to 2 iter_args(%s = %x) -> (i8) { // here\n}"
+    ),
+    "tensor<3xi8> does not have 2 elements": scalars(
+        FORWARD + "%t = tensor.from_elements %x, %x : tensor<3xi8> // here"
     ),
     "this cast may change only the sign": scalars(
         FORWARD + "%y = builtin.unrealized_conversion_cast %x : i8 to i16 // here"

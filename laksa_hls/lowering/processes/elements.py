@@ -45,17 +45,41 @@ def pick_lane(builder: Builder, lanes: Value, position: Value) -> Value:
     return lanes
 
 
-def replace_lane(
-    builder: Builder, lanes: Value, position: Value, element: Value, guard: Value
-) -> Value:
-    picks = np.arange(lanes.width)
-    if (place := number(position)) is None:
-        here = builder.all_of(guard, builder.compute("eq", position, constant(picks)))
-        return builder.select(here, element, lanes)
-    if number(guard) != 1:
-        element = builder.select(guard, element, builder.shuffle(lanes, [place]))
-    picks[place] = lanes.width
-    return builder.shuffle([lanes, element], picks)
+class Draft:
+    """A value whose lanes are being replaced one by one.
+
+    Fixed lanes are kept apart until the whole is asked for, so that many take a single shuffle.
+    """
+
+    def __init__(self, builder: Builder, whole: Value) -> None:
+        self._builder = builder
+        self._whole = whole
+        self._replaced: dict[int, Value] = {}
+
+    @property
+    def whole(self) -> Value:
+        if self._replaced:
+            picks = np.arange(self._whole.width)
+            picks[list(self._replaced)] = len(picks) + np.arange(len(self._replaced))
+            self._whole = self._builder.shuffle([self._whole, *self._replaced.values()], picks)
+            self._replaced.clear()
+        return self._whole
+
+    def lane(self, place: int) -> Value:
+        return self._replaced.get(place) or self._builder.shuffle(self._whole, [place])
+
+    def replace_lane(self, position: Value, element: Value, guard: Value) -> None:
+        builder = self._builder
+        if (place := number(position)) is None:
+            here = builder.compute("eq", position, constant(np.arange(self._whole.width)))
+            self.replace_whole(element, builder.all_of(guard, here))
+        elif number(guard) == 1:
+            self._replaced[place] = element
+        else:
+            self._replaced[place] = builder.select(guard, element, self.lane(place))
+
+    def replace_whole(self, value: Value, guard: Value) -> None:
+        self._whole = self._builder.select(guard, value, self.whole)
 
 
 def _clamp(builder: Builder, index: Value, extent: int) -> Value:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import memref
+from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import MemRefType, UnrealizedConversionCastOp
 from xdsl.ir import Attribute, Operation
 
@@ -54,6 +54,8 @@ def _check_types(op: Operation) -> None:
         len(op.results) != 1 or _layouts(op.operand_types) != _layouts(op.result_types)
     ):
         raise error_at(op, "this cast may change only the sign of a value's type")
+    if isinstance(op, tensor.FromElementsOp) and len(op.elements) != element_count(op.result):
+        raise error_at(op, f"{op.result.type} does not have {len(op.elements)} elements")
     if isinstance(op, View) and element_count(op.operands[0]) != element_count(op.results[0]):
         raise error_at(op, f"{op.name} must keep the number of elements")
 

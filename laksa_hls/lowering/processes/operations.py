@@ -29,7 +29,7 @@ from laksa_hls.dialects.dfg_bodies import (
 )
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.processes import buffers
-from laksa_hls.lowering.processes.elements import extract, flat_position, replace_lane
+from laksa_hls.lowering.processes.elements import Draft, extract, flat_position
 from laksa_hls.lowering.processes.moments import Moment
 from laksa_hls.lowering.processes.scope import Scope
 from laksa_hls.lowering.processes.steps import Layout, Path, Run, Transfer
@@ -109,8 +109,9 @@ class Operations:
             case tensor.InsertOp():
                 shape = shape_of(op.dest.type)
                 position = flat_position(builder, self._indices(op, shape), shape)
-                whole, element = self._value(op.dest), self._value(op.scalar)
-                return [replace_lane(builder, whole, position, element, TRUE)]
+                draft = Draft(builder, self._value(op.dest))
+                draft.replace_lane(position, self._value(op.scalar), TRUE)
+                return [draft.whole]
         if isinstance(op, View | tensor.SplatOp):
             return [self._value(op.operands[0])]
         if isinstance(op, Load):

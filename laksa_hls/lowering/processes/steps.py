@@ -27,6 +27,18 @@ class Guarded(NamedTuple):
     path: Path
 
 
+class _Move(NamedTuple):
+    lane: tuple[int, ...] | None
+    """Empty for a whole token, and None if it varies."""
+    path: Path
+
+    def may_collide(self, other: "_Move") -> bool:
+        """Whether both may move the same lane of their port."""
+        if any((branch, not taken) in other.path for branch, taken in self.path):
+            return False
+        return not self.lane or not other.lane or self.lane == other.lane
+
+
 @dataclass(eq=False)
 class Run:
     """Operations that share a step. A branch stands for the choice between its sides' results."""
@@ -99,28 +111,21 @@ def _without_branches(ops: Iterable[Operation], path: Path) -> Iterator[Guarded]
 
 def _split(ops: Iterable[Guarded]) -> list[Run | Repeat]:
     parts: list[Run | Repeat] = []
-    same_token: dict[SSAValue, list[tuple[Transfer, Path]]] = defaultdict(list)
+    same_token: dict[SSAValue, list[_Move]] = defaultdict(list)
     for op, path in ops:
         if isinstance(op, Loop):
             parts.append(Repeat(op, induction_range(op), lay_out(op.body.block.ops, path)))
             continue
         run = parts[-1] if parts and isinstance(parts[-1], Run) else None
         if isinstance(op, Transfer):
-            if any(_may_collide(op, path, *earlier) for earlier in same_token[op.port]):
+            move = _Move(static_values(tuple(op.indices)), path)
+            if any(map(move.may_collide, same_token[op.port])):
                 same_token[op.port].clear()
                 run = None if run and op.port in run.ports else run
-            same_token[op.port].append((op, path))
+            same_token[op.port].append(move)
         if run is None:
             parts.append(run := Run())
         run.ops.append(Guarded(op, path))
         if isinstance(op, Transfer):
             run.ports.add(op.port)
     return parts
-
-
-def _may_collide(op: Transfer, path: Path, other: Transfer, other_path: Path) -> bool:
-    """Whether both may move the same lane of their port."""
-    if any((branch, not taken) in other_path for branch, taken in path):
-        return False
-    lane, other_lane = (static_values(tuple(one.indices)) for one in (op, other))
-    return not lane or not other_lane or lane == other_lane

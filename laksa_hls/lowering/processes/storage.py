@@ -7,10 +7,10 @@ from xdsl.ir import SSAValue
 
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.exact import Range
-from laksa_hls.datapath.values import Value, constant
+from laksa_hls.datapath.values import Value, constant, number
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.lowering.processes.buffers import element_count
-from laksa_hls.lowering.processes.elements import extract, flat_position, replace_lane
+from laksa_hls.lowering.processes.elements import Draft, extract, flat_position
 from laksa_hls.lowering.processes.moments import Moment
 
 
@@ -50,13 +50,20 @@ class LaneBuffer:
         self._name = buffer.name_hint or "buffer"
         self._bits = bit_width(buffer.type)
         self._register = None
-        self.contents = zeros(element_count(buffer))
+        start = zeros(element_count(buffer))
         if lasting:
             span = signed_range(self._bits)
-            self._register = builder.register(self._name, self.contents.width, span)
-            self.contents = builder.named(builder.get(self._register), f"{self._name}_held")
+            self._register = builder.register(self._name, start.width, span)
+            start = builder.named(builder.get(self._register), f"{self._name}_held")
+        self._draft = Draft(builder, start)
+
+    @property
+    def contents(self) -> Value:
+        return self._draft.whole
 
     def load(self, indices: Sequence[Value], shape: Sequence[int]) -> Value:
+        if (place := number(flat_position(self._builder, indices, shape))) is not None:
+            return self._draft.lane(place)
         return extract(self._builder, self._name, self.contents, indices, shape)
 
     def store(
@@ -65,11 +72,11 @@ class LaneBuffer:
         builder = self._builder
         position = flat_position(builder, indices, shape)
         element = builder.wrap(element, self._bits, signed=True)
-        self.contents = replace_lane(builder, self.contents, position, element, self._guard(moment))
+        self._draft.replace_lane(position, element, self._guard(moment))
 
     def assign(self, whole: Value, moment: Moment) -> None:
         whole = self._builder.wrap(whole, self._bits, signed=True)
-        self.contents = self._builder.select(self._guard(moment), whole, self.contents)
+        self._draft.replace_whole(whole, self._guard(moment))
 
     def finish(self) -> None:
         if self._register is not None:

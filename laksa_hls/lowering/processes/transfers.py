@@ -13,13 +13,13 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.control import Control
-from laksa_hls.datapath.values import Value
+from laksa_hls.datapath.values import TRUE, Value
 from laksa_hls.dialects import dfg, laksa
 from laksa_hls.dialects.lanes import Integers
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.connections import describe_stream
-from laksa_hls.lowering.processes.elements import pick_lane, replace_lane
+from laksa_hls.lowering.processes.elements import Draft, pick_lane
 from laksa_hls.lowering.processes.moments import Moment, any_moment
 from laksa_hls.lowering.processes.steps import Transfer
 from laksa_hls.lowering.processes.storage import signed_range, zeros
@@ -83,14 +83,15 @@ class Transfers:
                 token = builder.get(register)
         is_fresh = register is None and len({site.moment for site in sites}) == 1
         if len(sites) > 1 or sites[0].lane is not None:
-            token = builder.wrap(token, bits, signed=True)
+            draft = Draft(builder, builder.wrap(token, bits, signed=True))
             for site in sites:
                 value = builder.wrap(site.value, bits, signed=True)
-                guard = builder.all_of() if is_fresh else site.moment.guard(builder)
+                guard = TRUE if is_fresh else site.moment.guard(builder)
                 if site.lane is None:
-                    token = builder.select(guard, value, token)
+                    draft.replace_whole(value, guard)
                 else:
-                    token = replace_lane(builder, token, site.lane, value, guard)
+                    draft.replace_lane(site.lane, value, guard)
+            token = draft.whole
         if register is not None:
             builder.set(register, token)
         builder.write(port, token, self._guard(sites, straggler))
