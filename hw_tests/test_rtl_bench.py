@@ -44,7 +44,11 @@ def test_new_vectors_reuse_the_simulator_and_new_rtl_does_not(relay):
 def test_cycles_are_measured_and_not_taken_from_the_report(relay):
     relay.edit(RTL, "TREADY = !load_blocked", "TREADY = !held_valid")
     relay.edit(RTL, "if (sums_free)", "if (add) held_valid <= 0;\n if (sums_free)")
-    assert run_rtl(relay.folder, relay.report, stall=0) == Measurement(latency=13, interval=12)
+    relay.report = relay.report.model_copy(update={"latency": 9000})
+    relay.write_testbench()
+    steps = []
+    assert run_rtl(relay.folder, relay.report, progress=steps.append) == Measurement(13, 12)
+    assert steps[-1] == "Simulating the RTL with 30% stalls", "too long to drive from Python"
 
 
 @pytest.mark.parametrize(

@@ -59,10 +59,11 @@ def run_rtl(
             progress(f"{verb} the {subject}")
         return _outcome([sys.executable, str(script), name, *options], subject)
 
-    step("compile", "Compiling", "RTL")
+    skipped = step("compile", "Compiling", "RTL")["will_skip"]
     measured = step("full_rate", "Simulating", "RTL at full rate")
     if stall:
         step("stalls", "Simulating", f"RTL with {stall}% stalls")
+    if stall and "protocol" not in skipped:
         step("protocol", "Simulating", "RTL driven by cocotbext-axi")
     return Measurement(measured["latency"], measured["interval"])
 

@@ -95,10 +95,13 @@ def simulate(kernel: Kernel, folder: Path, options: argparse.Namespace) -> dict[
 
 def run_step(options: argparse.Namespace) -> dict[str, Any]:
     kernel = Kernel.load()
-    if options.step == "protocol" and kernel.latency + kernel.interval > PYTHON_CYCLES:
+    too_long = ["protocol"] if kernel.latency + kernel.interval > PYTHON_CYCLES else []
+    if options.step in too_long:
         return {"skipped": "two frames are too many cycles to drive from Python"}
     folder = verilate(kernel, options.waves)
-    return {} if options.step == "compile" else simulate(kernel, folder, options)
+    if options.step == "compile":
+        return {"will_skip": too_long}
+    return simulate(kernel, folder, options)
 
 
 def main() -> int:
