@@ -6,10 +6,11 @@ from typing import cast
 
 import numpy as np
 
+from laksa_hls.datapath import exact
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.values import Table, constant
 from laksa_hls.dialects.dfg import ProcessOp
-from laksa_hls.dialects.lanes import Integers
+from laksa_hls.dialects.lanes import Integers, Lanes
 from laksa_hls.lowering.graph.evaluation import Spread, constant_elements, evaluate
 from laksa_hls.lowering.graph.expressions import (
     Accumulator,
@@ -46,12 +47,16 @@ def as_data(
     name: str, values: Integers, extents: Sequence[int], loops: Sequence[int]
 ) -> Expression:
     """The expression that has `values` over `loops`."""
-    if values.dtype == object:
-        values = values.astype(np.uint64).astype(np.int64)
+    values = as_int64(values)
     if (values == values[0]).all():
         return Literal(int(values[0]))
     shape = [extents[loop] for loop in loops]
     return Element(Data(name, values), Index.row_major(shape, [Index.loop(i) for i in loops]))
+
+
+def as_int64(values: Integers) -> Integers:
+    """The same low 64 bits, which are all that any element has."""
+    return exact.wrap(values, Lanes(1, 64, signed=True)).astype(np.int64, copy=False)
 
 
 def _grid(extents: Sequence[int], loops: Sequence[int]) -> tuple[dict[int, Integers], int]:

@@ -18,6 +18,7 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects.arith import constant_array
+from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.lanes import Integers
 from laksa_hls.dialects.linalg import loop_extents
 from laksa_hls.dialects.locations import error_at
@@ -38,10 +39,10 @@ from laksa_hls.lowering.graph.expressions import (
     reindex,
     streamed,
 )
-from laksa_hls.lowering.graph.folding import fold_node, tabulate
+from laksa_hls.lowering.graph.folding import as_int64, fold_node, tabulate
 from laksa_hls.lowering.graph.index import Index, loops_over
 from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Concat, Graph, Pad, Result
-from laksa_hls.lowering.scalars import ScalarOp, bit_width
+from laksa_hls.lowering.scalars import ScalarOp
 from laksa_hls.names import identifier
 
 
@@ -328,8 +329,7 @@ def _ints(array: DenseArrayBase[IntegerType]) -> tuple[int, ...]:
 
 
 def _data(value: SSAValue, values: Integers) -> Leaf:
-    if values.dtype == object:
-        values = values.astype(np.uint64).astype(np.int64)
+    values = as_int64(values)
     if not any(values.strides) or values.min() == values.max():
         return Literal(int(values.flat[0]))
     return Element(
