@@ -14,7 +14,7 @@ from laksa_hls.dialects.lanes import lanes_of
 LANE = "i"
 """The variable of every loop over lanes."""
 
-_SHORTEST_LOOP = 3
+_LANES_PER_COUNTER = 3
 _LONGEST_LOOP = 1024  # Verilator's limit for a generate loop
 
 Lane = tuple[SSAValue, int]
@@ -50,13 +50,9 @@ class Segment(NamedTuple):
 def resolve(value: SSAValue, sees_through: Callable[[laksa.ShuffleOp], bool]) -> list[Lane]:
     """Where each lane of `value` comes from."""
     if isinstance(op := value.owner, laksa.ShuffleOp) and sees_through(op):
-        return shuffled(op, sees_through)
+        lanes = [lane for one in op.inputs for lane in resolve(one, sees_through)]
+        return [lanes[position] for position in op.positions.tolist()]
     return [(value, lane) for lane in range(lanes_of(value).width)]
-
-
-def shuffled(op: laksa.ShuffleOp, sees_through: Callable[[laksa.ShuffleOp], bool]) -> list[Lane]:
-    lanes = [lane for value in op.inputs for lane in resolve(value, sees_through)]
-    return [lanes[position] for position in op.positions.tolist()]
 
 
 def segments(width: int, operands: Sequence[list[Lane]]) -> Iterator[Segment]:
@@ -66,7 +62,9 @@ def segments(width: int, operands: Sequence[list[Lane]]) -> Iterator[Segment]:
         stop = min(width, start + _LONGEST_LOOP)
         for lanes in operands:
             stop = start + _pattern(lanes, start, stop)[0]
-        stop = stop if stop - start >= min(_SHORTEST_LOOP, width) else start + 1
+        # Any few lanes fit some pattern, but one that is there by chance only puzzles the reader.
+        counters = max(len(_pattern(lanes, start, stop)[1]) for lanes in operands)
+        stop = stop if stop - start >= _LANES_PER_COUNTER * counters else start + 1
         picks = [_pick(lanes, start, stop) for lanes in operands]
         yield Segment(stop - start, _index(start, [(stop - start, 1)]), picks)
         start = stop

@@ -1,7 +1,7 @@
 """Names the values of a process, alike for both back ends."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
 
@@ -10,6 +10,7 @@ from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Lanes, LanesType, lanes_of
 from laksa_hls.names import Namer
 from laksa_hls.planning.design import Process
+from laksa_hls.scheduling.loops import CYCLE
 
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<="}
 INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
@@ -24,6 +25,52 @@ class Term(NamedTuple):
     text: str
     lanes: Lanes
     literal: int | None = None
+    shift: int = 0
+    """To the left, yet to be applied. Only an operand of `add`, `sub` or `or` has one."""
+
+
+def is_folded_shift(op: Operation) -> bool:
+    """Whether `op` is a constant left shift that its one user writes as part of its operand."""
+    if not isinstance(op, laksa.ComputeOp) or op.kind.data != "shl" or op.registered:
+        return False
+    user, amount = op.result.get_user_of_unique_use(), op.inputs[1].owner
+    if not isinstance(user, laksa.ComputeOp) or user.kind.data not in ("add", "sub", "or"):
+        return False
+    if not isinstance(amount, laksa.ConstantOp) or len(amount.values) > 1:
+        return False
+    before, after = lanes_of(op.inputs[0]), lanes_of(op.result)
+    exact = after.holds(*(bound << int(amount.values[0]) for bound in (before.low, before.high)))
+    same_stage = op.attributes.get(CYCLE) == user.attributes.get(CYCLE)
+    return same_stage and (exact or after.bits >= lanes_of(user.result).bits)
+
+
+def readers(op: Operation) -> Iterator[Operation]:
+    """The operations whose code names the result of `op`."""
+    for user in (use.operation for use in op.results[0].uses):
+        has_no_code = isinstance(user, laksa.ShuffleOp) or is_folded_shift(user)
+        yield from readers(user) if has_no_code else [user]
+
+
+def shifted_operands(op: laksa.ComputeOp) -> list[tuple[SSAValue, int]]:
+    """Each operand as a value and a left shift."""
+    operands = []
+    for value in op.inputs:
+        if isinstance(shift := value.owner, laksa.ComputeOp) and is_folded_shift(shift):
+            amount = cast(laksa.ConstantOp, shift.inputs[1].owner)
+            operands.append((shift.inputs[0], int(amount.values[0])))
+        else:
+            operands.append((value, 0))
+    return operands
+
+
+def with_positive_literal(kind: str, terms: Sequence[Term]) -> tuple[str, Sequence[Term]]:
+    """`a - 3` for `a + -3`."""
+    if kind == "add" and (value := terms[1].literal) is not None and -(1 << 31) < value < 0:
+        return "sub", [
+            terms[0],
+            Term(str(-value), Lanes.holding(0, -value), -value, terms[1].shift),
+        ]
+    return kind, terms
 
 
 def common_lanes(a: Lanes, b: Lanes) -> Lanes:
@@ -43,7 +90,8 @@ class ValueNames:
         for op in definition.body.walk():
             for result in op.results:
                 self._stems[result], wish = self._suggest(op)
-                if not laksa.is_constant(result) or lanes_of(result).width > 1:
+                is_literal = laksa.is_constant(result) and lanes_of(result).width == 1
+                if not is_literal and not is_folded_shift(op):
                     self._names[result] = self.namer.claim(wish)
 
     def __getitem__(self, value: SSAValue) -> str:

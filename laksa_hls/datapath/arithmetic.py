@@ -48,6 +48,10 @@ class Arithmetic:
     def select(self, condition: Value, yes: Operand, no: Operand) -> Value:
         return self.compute("select", condition, yes, no)
 
+    def mask(self, condition: Value, value: Value, fill: int) -> Value:
+        """`value` or `fill`, a stage later: the register's set and reset choose, at no LUT."""
+        return self.compute("select", condition, value, fill, registered=True)
+
     def all_of(self, *conditions: Value) -> Value:
         result: Value = TRUE
         for condition in conditions:
@@ -151,7 +155,7 @@ class Arithmetic:
                 rom = self.declare_memory(value.name or "table", len(value.rows), value.lanes)
                 rom.attributes["contents"] = contents
                 op = self.emit(laksa.LoadOp, (rom.handle, value.row.ssa), value.lanes)
-            _suggest(op.results[0], value.name)
+            _suggest(op.results[0], f"{value.name or 'table'}_word" if value.row else value.name)
             self._emitted[key] = Wire(op.results[0], value.width, value.range)
         return self._emitted[key].ssa
 

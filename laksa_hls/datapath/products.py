@@ -78,7 +78,7 @@ def _multiply_by_rows(builder: Builder, a: Value, b: Value, bits: int | None) ->
     for place in range(min(lanes.bits, bits or lanes.bits)):
         bit = builder.wrap(builder.compute("shr", builder.wire(narrow), place), 1, signed=False)
         is_sign = lanes.signed and place == lanes.bits - 1
-        rows.append(Term(builder.select(bit, wide, 0), place, is_sign))
+        rows.append(Term(builder.mask(bit, wide, 0), place, is_sign))
     return sum_terms(builder, rows, registered=True)
 
 
@@ -157,7 +157,8 @@ def _pair_sums(picks: Integers) -> tuple[list[int], list[int]]:
     alike: dict[bytes, list[int]] = {}
     for index, column in enumerate(picks.T):
         alike.setdefault(column.tobytes(), []).append(index)
-    pairs = [group[at : at + 2] for group in alike.values() for at in range(0, len(group), 2)]
+    halves = ((group, (len(group) + 1) // 2) for group in alike.values())
+    pairs = [group[at::half] for group, half in halves for at in range(half)]
     return [pair[0] for pair in pairs], [pair[-1] for pair in pairs]
 
 

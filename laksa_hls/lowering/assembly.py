@@ -16,7 +16,6 @@ from laksa_hls.lowering.graph.nodes import AnyNode, Graph
 from laksa_hls.lowering.network import Network, Tap
 from laksa_hls.lowering.rates import declare_ports
 from laksa_hls.lowering.stages import Link, Stage
-from laksa_hls.names import identifier
 from laksa_hls.ports import Port
 from laksa_hls.report import Budget
 from laksa_hls.targets import Target
@@ -53,7 +52,7 @@ def assemble(graph: Graph, plan: Plan, function: FuncOp, target: Target) -> Regi
     links = [Link.of(stream, port.lanes) for stream, port in zip(streams, plan.ports, strict=True)]
     count = len(graph.inputs)
     region = RegionOp(
-        identifier(function.sym_name.data),
+        function.sym_name.data,
         [OutputType(*link.token) for link in links[:count]],
         [InputType(*link.token) for link in links[count:]],
     )

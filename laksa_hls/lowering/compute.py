@@ -121,14 +121,26 @@ class Tiled:
         """The results' lanes, and when they are complete. A step is taken where `enable` holds."""
         node, tiling = self.node, self.tiling
         builder.use_dsp, builder.location = self.use_dsp, node.op.location
-        tile = _Tile(builder, tiling, enable, node.values, sources)
+        tile = _Tile(
+            builder,
+            tiling,
+            enable,
+            node.values,
+            sources,
+            "weights" if node.reduces else "constants",
+        )
         if not node.reduces:
             return tile.values(node.values), enable
 
         first = builder.named(tile.nest.first(*tiling.reduction), "first_term")
         done = builder.named(builder.all_of(enable, tile.nest.last(*tiling.reduction)), "done")
         starts = _Tile(
-            builder, tiling.of_results, builder.all_of(enable, first), node.initials, sources
+            builder,
+            tiling.of_results,
+            builder.all_of(enable, first),
+            node.initials,
+            sources,
+            "bias",
         )
         initials = starts.values(node.initials)
         if node.is_associative:
@@ -240,8 +252,10 @@ class _Tile:
         enable: Value,
         roots: Sequence[Expression],
         sources: Iterator[Source],
+        role: str,
     ) -> None:
-        self.builder, self._tiling = builder, tiling
+        """`role` names the constants that the source has not named."""
+        self.builder, self._tiling, self._role = builder, tiling, role
         names = [f"d{loop}" if loop < tiling.parallel else f"r{loop}" for loop in tiling.order]
         self.nest = Nest(builder, tiling.counts, names, enable)
         self.accumulators: list[Value] = []
@@ -286,4 +300,8 @@ class _Tile:
                 corners + footprint.offsets[which], (math.prod(counts), footprint.lanes)
             )
 
-        return table(constant_elements(element, at), self.nest.position(loops), element.source.name)
+        return table(
+            constant_elements(element, at),
+            self.nest.position(loops),
+            element.source.name or self._role,
+        )

@@ -115,7 +115,10 @@ class Gather:
         fill = _fill(self.element, self.stream)
         parts = [
             builder.splat(
-                builder.select(inside, builder.shuffle(words, picks[lanes]), fill), len(lanes)
+                builder.named(
+                    builder.mask(inside, builder.shuffle(words, picks[lanes]), fill), "padded"
+                ),
+                len(lanes),
             )
             for inside, lanes in alike.items()
         ]
@@ -138,7 +141,9 @@ class Gather:
             }
             checks.append([inside[start] for start in starts])
         lanes = list(zip(*checks, strict=True)) or [()] * self.footprint.lanes
-        masks = {key: builder.named(builder.all_of(*key), "inside") for key in dict.fromkeys(lanes)}
+        masks = {
+            key: builder.named(builder.all_of(*key), "in_frame") for key in dict.fromkeys(lanes)
+        }
         return [masks[key] for key in lanes]
 
 

@@ -25,7 +25,7 @@ from laksa_hls.datapath.division import absolute, divide, divide_rounding, modul
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
-from laksa_hls.dialects.builtin import bit_width as bit_width
+from laksa_hls.dialects.builtin import bit_width
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _SIGNLESS = {"addi": "add", "subi": "sub", "andi": "and", "ori": "or", "xori": "xor"}

@@ -135,6 +135,8 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
             return max(
                 0, min(lanes_of(value).bits for value in varying) - max(map(_low_zeros, varying))
             )
+        case "select" if op.registered and not all_vary:
+            return 0
         case "select":
             return bits * (1 if all_vary else 0.5)
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):

@@ -75,7 +75,11 @@ def schedule_design(
     module: ModuleOp, region: RegionOp, ports: Sequence[Port], target: Target
 ) -> Design:
     namer = Namer(("lanes", "token", "dut", "tb"))
-    top = namer.claim(region.symbol)
+    # Converters call every model `main`, which C++ keeps for itself.
+    place = location_of(region)
+    top = namer.claim(
+        PurePath(place.file).stem if place and region.symbol == "main" else region.symbol
+    )
     ports = [port.model_copy(update={"name": namer.claim(port.name)}) for port in ports]
     definitions = {op.symbol: op for op in module.ops if isinstance(op, ProcessOp)}
     ends: dict[SSAValue, Transfer] = {}

@@ -209,7 +209,7 @@ def _gather_area(gather: Gather, result: Link) -> Area:
     bits, is_ring = gather.source.token_bits, isinstance(gather, RingBuffer)
     depths = sorted(depth for depth in gather.buffers if is_ring or depth > REGISTER_DISTANCE)
     memories = tuple(ram(depth, bits, len(list(same))) for depth, same in itertools.groupby(depths))
-    masks = result.token_bits * bool(gather.element.bounds)
+    masks = result.token_bits * bool(gather.element.bounds) / 8
     # A tap in registers costs no LUT, but flip-flops are not endless either.
     registers = bits * (sum(gather.buffers) - sum(depths)) / 8
     return Area(

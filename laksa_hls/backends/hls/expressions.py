@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from laksa_hls.backends.values import COMPARISONS, INFIX, Term, common_lanes
+from laksa_hls.backends.values import COMPARISONS, INFIX, Term, common_lanes, with_positive_literal
 from laksa_hls.dialects.lanes import Lanes
 
 _INT = Lanes(1, 32, signed=True)
@@ -35,7 +35,8 @@ def converted(term: Term, lanes: Lanes) -> str:
 
 
 def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
-    a, b = terms[0], terms[-1]
+    kind, terms = with_positive_literal(kind, terms)
+    a, b = (_shifted(term, result) for term in (terms[0], terms[-1]))
     if kind in COMPARISONS:
         return _comparison(COMPARISONS[kind], a, b)
     match kind:
@@ -54,6 +55,10 @@ def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
     if kind in ("add", "sub") and (a.literal is None or b.literal is None):
         return f"{a.text} {operator} {b.text}"
     return f"{converted(a, a.lanes)} {operator} {converted(b, b.lanes)}"
+
+
+def _shifted(term: Term, result: Lanes) -> Term:
+    return Term(f"({converted(term, result)} << {term.shift})", result) if term.shift else term
 
 
 def _comparison(operator: str, a: Term, b: Term) -> str:

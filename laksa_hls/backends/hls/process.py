@@ -7,6 +7,7 @@ from typing import cast
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.backends.hls.expressions import scalar_type, token_type
+from laksa_hls.backends.hls.registers import in_cpp_order, needless_copies
 from laksa_hls.backends.hls.variables import Variables, native_type, sources
 from laksa_hls.backends.hls.views import (
     Assignment,
@@ -49,7 +50,8 @@ class _Translation:
         ops = [op for op in pipeline.cycles if not isinstance(op, laksa.ShuffleOp)]
         counters = [op for op in ops if isinstance(op, laksa.CounterOp)]
         function.state += [self._kept(op.result) for op in counters]
-        steps = (op for op in ops if not isinstance(op, laksa.CounterOp))
+        steps = in_cpp_order([op for op in ops if not isinstance(op, laksa.CounterOp)])
+        self._variables.aliases = {op.result: op.register for op in needless_copies(steps)}
         for computes, run in itertools.groupby(steps, lambda op: isinstance(op, laksa.ComputeOp)):
             if computes:
                 function.body += self._variables.compute(cast(list[laksa.ComputeOp], list(run)))
@@ -110,6 +112,8 @@ class _Translation:
                 fill = variables.copy(state, lambda index: f"{token}.lane[{index}]", op.value)
                 declaration = Variable(token_type(lanes_of(op.value)), token)
                 return self._when(op.guard, [declaration, *fill, Call(f"{state}.write", [token])])
+            case laksa.GetOp() if op.result in variables.aliases:
+                return []
             case laksa.GetOp():
                 return self._fetch(op.result, state + _lane_of(op.result, LANE))
             case laksa.SetOp():

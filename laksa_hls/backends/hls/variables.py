@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from laksa_hls.backends.hls.expressions import expression, literal, number, scalar_type
 from laksa_hls.backends.hls.views import Assignment, LaneLoop, Pragma, Statement, Table, Variable
 from laksa_hls.backends.segments import LANE, Lane, Pick, Segment, resolve, segments
-from laksa_hls.backends.values import Term, ValueNames
+from laksa_hls.backends.values import Term, ValueNames, is_folded_shift, readers, shifted_operands
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Integers, Lanes, lanes_of
 
@@ -21,10 +21,12 @@ class Variables:
         self.tables: dict[SSAValue, Table] = {}
         self._names = names
         self._loop_locals: set[SSAValue] = set()
+        self.aliases: dict[SSAValue, SSAValue] = {}
+        """Values that are read straight from the register that they came from."""
 
     def lane(self, value: SSAValue, index: str) -> str:
         is_array = lanes_of(value).width > 1 and value not in self._loop_locals
-        return self._names[value] + (f"[{index}]" if is_array else "")
+        return self._names[self.aliases.get(value, value)] + (f"[{index}]" if is_array else "")
 
     def term(self, pick: Pick) -> Term:
         if pick.literal is not None:
@@ -62,9 +64,11 @@ class Variables:
     def compute(self, ops: Sequence[laksa.ComputeOp]) -> Iterator[Statement]:
         """Neighbouring operations share a loop, in which what nothing else uses is a scalar."""
         run: dict[laksa.ComputeOp, Segment] = {}
-        for op in ops:
+        for op in (op for op in ops if not is_folded_shift(op)):
             lanes = lanes_of(op.result)
-            parts = list(segments(lanes.width, [sources(value) for value in op.inputs]))
+            parts = list(
+                segments(lanes.width, [sources(value) for value, _ in shifted_operands(op)])
+            )
             if run and not (len(parts) == 1 and _continues(run, parts[0])):
                 yield from self._shared_loop(run)
                 run = {}
@@ -84,7 +88,7 @@ class Variables:
         body: list[Statement] = []
         for op, part in run.items():
             lanes, name, value = lanes_of(op.result), self._names[op.result], self._value(op, part)
-            if lanes.width == 1 or all(use.operation in run for use in op.result.uses):
+            if lanes.width == 1 or all(user in run for user in readers(op)):
                 self._loop_locals.add(op.result)
                 body.append(Variable(f"const {scalar_type(lanes)}", name, value=value))
             else:
@@ -94,7 +98,8 @@ class Variables:
         yield from self.loop(name, lanes.width, body)
 
     def _value(self, op: laksa.ComputeOp, part: Segment) -> str:
-        terms = [self.term(pick) for pick in part.operands]
+        picks = zip(part.operands, shifted_operands(op), strict=True)
+        terms = [self.term(pick)._replace(shift=shift) for pick, (_, shift) in picks]
         return expression(op.kind.data, terms, lanes_of(op.result))
 
     def _binding(self, op: laksa.ComputeOp) -> Iterator[Pragma]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from laksa_hls.backends.values import COMPARISONS, INFIX, Term, common_lanes
+from laksa_hls.backends.values import COMPARISONS, INFIX, Term, common_lanes, with_positive_literal
 from laksa_hls.dialects.lanes import Lanes
 
 
@@ -31,11 +31,14 @@ def number(value: int, bits: int, *, signed: bool = False) -> str:
 def sized(term: Term, bits: int) -> str:
     """The low bits of `term`, which is extended by its own sign."""
     if term.literal is not None:
-        return number(term.literal, bits)
+        return number(term.literal << term.shift, bits)
+    if term.shift:
+        return f"({sized(term._replace(shift=0), bits)} << {term.shift})"
     return term.text if term.lanes.bits == bits else f"{bits}'({term.text})"
 
 
 def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
+    kind, terms = with_positive_literal(kind, terms)
     a, b, bits = terms[0], terms[-1], result.bits
     if kind in COMPARISONS:
         test = _comparison(COMPARISONS[kind], a, b)

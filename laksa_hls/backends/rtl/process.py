@@ -10,8 +10,8 @@ from laksa_hls.backends.rtl.handshake import Handshake
 from laksa_hls.backends.rtl.memories import Memories
 from laksa_hls.backends.rtl.signals import Net, Signals
 from laksa_hls.backends.rtl.views import Counter, Drive, Instance, Module, Pin
-from laksa_hls.backends.segments import segments, shuffled
-from laksa_hls.backends.values import ValueNames
+from laksa_hls.backends.segments import segments
+from laksa_hls.backends.values import ValueNames, is_folded_shift
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.planning.design import Process
@@ -70,10 +70,15 @@ class ProcessModule:
             for stage in range(pipeline.ready(op), pipeline.last_use(op)):
                 crossing[stage].append(op)
         for stage in range(pipeline.stages):
+            for op in starting[stage - 1]:
+                packed = isinstance(op, laksa.ReadOp | laksa.LoadOp)
+                if packed and lanes_of(op.results[0]).signed and self._used_in(op, stage):
+                    self._signals.unpack(op.results[0], stage)
             for op in starting[stage]:
                 self._translate(op, stage)
             for op in crossing[stage]:
                 self._signals.carry(op, stage)
+            self._signals.close(stage)
 
     def _translate(self, op: Operation, stage: int) -> None:
         signals = self._signals
@@ -81,12 +86,9 @@ class ProcessModule:
         match op:
             case laksa.ComputeOp() if op.kind.data in ("div", "rem"):
                 self._divide(op, stage)
-            case laksa.ComputeOp():
-                operands = [signals.lanes(value, stage) for value in op.inputs]
+            case laksa.ComputeOp() if not is_folded_shift(op):
                 only_later = not self._used_in(op, stage) and self._pipeline.last_use(op) > stage
-                signals.define(op, op.kind.data, operands, bool(latency_of(op)) or only_later)
-            case laksa.ShuffleOp() if self._pipeline.last_use(op) > stage:
-                signals.define(op, "cast", [shuffled(op, signals.same_stage(stage))], True)
+                signals.compute(op, registered=bool(latency_of(op)) or only_later)
             case laksa.CounterOp():
                 self._count(op, stage)
             case laksa.ReadOp():

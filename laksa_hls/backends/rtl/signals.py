@@ -1,14 +1,14 @@
 """The signals of one process: which holds a value in which stage, and what drives it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.backends.rtl.expressions import expression, number, packed_type, scalar_type, sized
-from laksa_hls.backends.rtl.views import Drive, Item, Section, Signal
+from laksa_hls.backends.rtl.views import Drive, Item, Registers, Section, Signal
 from laksa_hls.backends.segments import Lane, Pick, resolve, segments
-from laksa_hls.backends.values import COMPARISONS, Term, ValueNames
+from laksa_hls.backends.values import COMPARISONS, Term, ValueNames, shifted_operands
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Lanes, lanes_of
 from laksa_hls.scheduling.loops import Pipeline
@@ -31,6 +31,7 @@ class Signals:
         self._pipeline, self._names = pipeline, names
         self._nets: dict[tuple[SSAValue, int], Net] = {}
         self._constants: dict[SSAValue, Net] = {}
+        self._registers: list[dict[str, Registers]] = [{} for _ in self.stages]
         self._unread: dict[Net, set[int]] = {}
 
     @property
@@ -64,40 +65,46 @@ class Signals:
     def bind(self, value: SSAValue, stage: int, net: Net) -> None:
         self._nets[value, stage] = net
 
-    def define(
-        self, op: Operation, kind: str, operands: Sequence[list[Lane]], registered: bool
-    ) -> None:
-        """Computes the result of `op`, straight into the next stage's register if `registered`."""
-        value, stage = op.results[0], self._pipeline.cycles[op]
-        name = self._names[value]
-        self._define(value, name, kind, operands, stage, registered)
+    def compute(self, op: laksa.ComputeOp, *, registered: bool) -> None:
+        """If `registered`, the result goes straight into the next stage's register."""
+        stage, (values, shifts) = self._pipeline.cycles[op], zip(*shifted_operands(op), strict=True)
+        net = self.declare(
+            self.stages[stage], self._names[op.result], lanes_of(op.result), clocked=registered
+        )
+        operands = [self.lanes(value, stage) for value in values]
+        self.drive(
+            net, op.kind.data, operands, stage, self._enable(stage) if registered else None, shifts
+        )
+        self.bind(op.result, stage + registered, self.track(net))
 
     def carry(self, op: Operation, stage: int) -> None:
         """Keeps the result of `op` from `stage` to the next, unless it is there already."""
         value = op.results[0]
         if (value, stage + 1) not in self._nets:
             name = self._names.namer.claim(f"{self._names[value]}_s{stage + 1}")
-            self._define(value, name, "cast", [resolve(value, lambda _: False)], stage, True)
+            net = self.declare(self.stages[stage], name, lanes_of(value), clocked=True)
+            self.drive(net, "cast", [self.lanes(value, stage)], stage, self._enable(stage))
+            self.bind(value, stage + 1, self.track(net))
 
-    def _define(
-        self,
-        value: SSAValue,
-        name: str,
-        kind: str,
-        operands: Sequence[list[Lane]],
-        stage: int,
-        registered: bool,
-    ) -> None:
-        net = self.declare(self.stages[stage], name, lanes_of(value), clocked=registered)
-        waits = stage < self._pipeline.issue
-        self.drive(net, kind, operands, stage, ("advance" if waits else "") if registered else None)
-        self.bind(value, stage + registered, self.track(net))
+    def unpack(self, value: SSAValue, stage: int) -> None:
+        """Gives the lanes of a token or word their sign, which a packed array cannot hold."""
+        name = (
+            self._names[value]
+            if isinstance(value.owner, laksa.ReadOp)
+            else self._names.namer.claim(f"{self._names[value]}_lanes")
+        )
+        net = self.declare(self.stages[stage], name, lanes_of(value))
+        self.drive(net, "cast", [self.lanes(value, stage)], stage)
+        self.bind(value, stage, self.track(net))
+
+    def close(self, stage: int) -> None:
+        self.stages[stage].items += self._registers[stage].values()
+
+    def _enable(self, stage: int) -> str:
+        return "advance" if stage < self._pipeline.issue else ""
 
     def lanes(self, value: SSAValue, stage: int) -> list[Lane]:
-        return resolve(value, self.same_stage(stage))
-
-    def same_stage(self, stage: int) -> Callable[[laksa.ShuffleOp], bool]:
-        return lambda shuffle: self._pipeline.cycles[shuffle] == stage
+        return resolve(value, lambda shuffle: self._pipeline.cycles[shuffle] == stage)
 
     def drive(
         self,
@@ -106,16 +113,23 @@ class Signals:
         operands: Sequence[list[Lane]],
         stage: int,
         enable: str | None = None,
+        shifts: Sequence[int] = (),
     ) -> None:
         """With an `enable`, even an empty one, `net` is a register."""
         bits = None if kind in COMPARISONS else net.lanes.bits
         items: list[Item] = self.stages[stage].items
         for length, index, picks in segments(net.lanes.width, operands):
-            value = expression(kind, [self.term(pick, stage, bits) for pick in picks], net.lanes)
+            terms = [self.term(pick, stage, bits) for pick in picks]
+            for position, shift in enumerate(shifts):
+                terms[position] = terms[position]._replace(shift=shift)
+            value = expression(kind, terms, net.lanes)
             label = self.label(net.name, length)
             last = items[-1] if items else None
             if isinstance(last, Signal) and last.name == net.lane(index) and enable is None:
                 last.value = value
+            elif length == 1 and enable is not None:
+                block = self._registers[stage].setdefault(enable, Registers(enable))
+                block.assignments.append((net.lane(index), value))
             else:
                 items.append(
                     Drive(net.lane(index), value, length, label, enable is not None, enable or "")

@@ -29,6 +29,15 @@ class Drive:
 
 
 @dataclass
+class Registers:
+    """Single lanes and scalars that share an enable."""
+
+    macro: ClassVar = "registers"
+    enable: str
+    assignments: list[tuple[str, str]] = field(default_factory=list)
+
+
+@dataclass
 class Counter:
     macro: ClassVar = "counter"
     name: str
@@ -48,7 +57,7 @@ class Instance:
     label: str = ""
 
 
-Item = Signal | Drive | Counter | Instance
+Item = Signal | Drive | Registers | Counter | Instance
 
 
 @dataclass

@@ -31,7 +31,7 @@ class Stream:
 class Data:
     """A tensor known at compile time, flattened."""
 
-    name: str
+    name: str | None
     values: Integers
 
 

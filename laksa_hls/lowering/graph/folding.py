@@ -35,7 +35,7 @@ def fold_node(node: Compute) -> list[Expression]:
         for step in np.ndindex(*node.extents[node.parallel :]):
             here = {**grid, **dict(enumerate(np.array(step), node.parallel))}
             values = _evaluate(node.values, here, points, values)
-    return [as_data(node.name, value, node.extents, loops) for value in values]
+    return [as_data(node.op.results[0].name_hint, value, node.extents, loops) for value in values]
 
 
 def tabulate(expression: Expression, extents: Sequence[int], loops: Sequence[int]) -> Integers:
@@ -44,7 +44,7 @@ def tabulate(expression: Expression, extents: Sequence[int], loops: Sequence[int
 
 
 def as_data(
-    name: str, values: Integers, extents: Sequence[int], loops: Sequence[int]
+    name: str | None, values: Integers, extents: Sequence[int], loops: Sequence[int]
 ) -> Expression:
     """The expression that has `values` over `loops`."""
     values = as_int64(values)

@@ -332,6 +332,6 @@ def _data(value: SSAValue, values: Integers) -> Leaf:
     values = as_int64(values)
     if not any(values.strides) or values.min() == values.max():
         return Literal(int(values.flat[0]))
-    return Element(
-        Data(value.name_hint or "constant", values.ravel()), Index.row_major(values.shape)
-    )
+    # mlir-opt calls every constant `cst`, which says less than the use that is made of it.
+    name = None if value.name_hint == "cst" else value.name_hint
+    return Element(Data(name, values.ravel()), Index.row_major(values.shape))
