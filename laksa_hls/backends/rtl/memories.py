@@ -14,6 +14,8 @@ from laksa_hls.dialects.lanes import Integers, Lanes, unpack_array
 
 RAM_STYLES = {"lut": '"distributed"', "bram": '"block"'}
 _ROM_STYLES = {"lut": '"logic"', "bram": '"block"'}
+_SMALL_ROM = 16
+"""Mapped among other logic, a deeper ROM takes up to three times the LUTs that it needs."""
 
 
 class _Store(NamedTuple):
@@ -71,7 +73,10 @@ class Memories:
                 parameters["FILE"] = f'"{file}"'
                 self.files[file] = _hex_lines(unpack_array(memory.contents), word)
             instance = self._names.namer.claim(f"u_{name}")
-            self.section.items.append(Instance(module, instance, parameters, wires))
+            apart = module == "laksa_rom" and storage == "lut" and memory.words > _SMALL_ROM
+            self.section.items.append(
+                Instance(module, instance, parameters, wires, stays_apart=apart)
+            )
 
     def _address(self, op: laksa.LoadOp | laksa.StoreOp, stage: int, copies: int) -> str:
         words = cast(laksa.MemoryOp, op.memory.owner).words

@@ -55,6 +55,8 @@ class Instance:
     connections: dict[str, str]
     length: int = 1
     label: str = ""
+    stays_apart: bool = False
+    """From the logic around it, in synthesis."""
 
 
 Item = Signal | Drive | Registers | Counter | Instance
