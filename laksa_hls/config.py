@@ -43,7 +43,7 @@ class NodePin(_Table):
     lanes: PositiveInt | None = None
     """Results that it computes side by side."""
     dsp: bool | None = None
-    memory: Annotated[Literal["lut", "bram"] | None, _AnyCase] = None
+    memory: Annotated[Literal["registers", "lut", "bram"] | None, _AnyCase] = None
 
 
 class Options(_Table):

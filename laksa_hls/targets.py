@@ -1,5 +1,7 @@
 """The chips that a kernel can be compiled for: their sizes, multipliers and delays."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 
@@ -28,7 +30,9 @@ class Target(BaseModel):
     bram18: NonNegativeInt
     lut: PositiveInt
     clock: PositiveFloat = 250
-    lut_inputs: int = Field(default=6, ge=4, le=6)
+    lut_inputs: Literal[4, 6] = 6
+    has_shift_registers: bool = True
+    """Whether a LUT can delay a bit by many cycles."""
     multiplier_bits: tuple[int, int] = (27, 18)
     """The widths of a DSP's two signed operands, the wider first."""
     packs_products: bool = True
@@ -68,6 +72,7 @@ TARGETS = {
             lut=83_640,
             clock=100,
             lut_inputs=4,
+            has_shift_registers=False,
             multiplier_bits=(18, 18),
             packs_products=False,
             delays=Delays(register_ns=2.0, lut_ns=1.5, carry_ns=0.05, memory_ns=6.0),

@@ -22,6 +22,7 @@ Operand = Value | int
 
 _STORED_BITS = 64
 """The widest element of a constant or a ROM."""
+_STORED = Lanes(1, _STORED_BITS, signed=True)
 
 
 class Arithmetic:
@@ -146,9 +147,9 @@ class Arithmetic:
             value = Table(value.rows[:1, : value.width if every_lane else 1])
         if value.lanes.bits > _STORED_BITS:
             return self._in_two_parts(value).ssa
-        contents = pack_array(value.rows if value.row else value.rows[0], value.lanes)
-        key = (contents.data.data, value.lanes, value.row)
+        key = (exact.wrap(value.rows, _STORED).astype(np.int64).tobytes(), value.lanes, value.row)
         if key not in self._emitted:
+            contents = pack_array(value.rows if value.row else value.rows[0], value.lanes)
             if value.row is None:
                 op = self.emit(laksa.ConstantOp, (), value.lanes, {"value": contents})
             else:

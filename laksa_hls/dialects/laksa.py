@@ -40,6 +40,7 @@ from laksa_hls.dialects.lanes import (
 )
 
 CONDITION = Lanes(1, 1, signed=False)
+STORAGE_KINDS = ("registers", "lut", "bram")
 
 ARITY = {
     "cast": 1,
@@ -129,7 +130,7 @@ class MemoryOp(LaksaOp):
     depth = attr_def(IntegerAttr)
     contents = opt_attr_def(DenseIntOrFPElementsAttr)
     storage = opt_attr_def(StringAttr)
-    """`lut` or `bram`, once planned."""
+    """One of `STORAGE_KINDS`, once planned."""
     handle = result_def(StateType)
 
     @property
@@ -145,6 +146,8 @@ class MemoryOp(LaksaOp):
 
     def verify_(self) -> None:
         _require(self.words > 0, "a memory has at least one word")
+        known = self.storage is None or self.storage.data in STORAGE_KINDS
+        _require(known, f"the storage is none of {', '.join(STORAGE_KINDS)}")
         if self.contents is not None:
             shape = (self.words, self.word.data.width)
             _require(self.contents.get_shape() == shape, "the contents are not depth x lanes")

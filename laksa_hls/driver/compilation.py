@@ -23,6 +23,8 @@ from laksa_hls.simulation.vectors import load_vectors, random_inputs
 Progress = Callable[[str], None]
 
 _RANDOM_FRAMES = 3
+_LARGE_FRAME = 1 << 20
+"""Elements. One such frame has enough variety, and takes the reference long enough."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,10 @@ class Compilation:
         """Those of `data`, or random ones. Results that `data` lacks come from the reference."""
         ports = self.report.ports
         if data is None:
-            given = Vectors(random_inputs(ports, frames or _RANDOM_FRAMES, seed))
+            is_large = sum(port.elements for port in ports) > _LARGE_FRAME
+            given = Vectors(
+                random_inputs(ports, frames or (1 if is_large else _RANDOM_FRAMES), seed)
+            )
         else:
             given = load_vectors(data, ports)
         return Vectors(
@@ -85,7 +90,7 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
                 )
             ],
             cycles=process.pipeline.frame_cycles,
-            resources=process_resources(process),
+            resources=process_resources(design.target, process),
             note=process.note,
         )
         for process in design.processes

@@ -29,9 +29,9 @@ def fit(program: Program, options: Options) -> Hardware:
     if isinstance(program, FuncOp):
         hardware = _Fitting(program, options).best()
     else:
-        copy = module_of(program).clone().body.block.last_op
-        assert isinstance(copy, RegionOp)
-        hardware = realise(copy, options)
+        hardware = realise(_copy(program), options)
+        if "dsp" in _excess(hardware, options.budget):
+            hardware = realise(_copy(program), options, use_dsp=False)
         _check_pins(options, [process.name for process in hardware.design.processes])
         for name, pin in options.nodes.items():
             if pin.model_fields_set - {"memory"}:
@@ -107,6 +107,10 @@ class _Fitting:
     def _realise(self, plan: Plan) -> Hardware:
         region = assemble(self._graph, plan, self._function, self._options.clocked_target)
         return realise(region, self._options)
+
+
+def _copy(region: RegionOp) -> RegionOp:
+    return next(op for op in module_of(region).clone().ops if isinstance(op, RegionOp))
 
 
 def _check_pins(options: Options, names: list[str]) -> None:

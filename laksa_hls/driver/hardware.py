@@ -27,10 +27,11 @@ class Hardware:
     resources: Resources
 
 
-def realise(region: RegionOp, options: Options) -> Hardware:
+def realise(region: RegionOp, options: Options, *, use_dsp: bool = True) -> Hardware:
+    """`use_dsp` is for the processes that the user wrote."""
     module, target = module_of(region), options.clocked_target
     dataflow = print_module(module)
-    flatten_processes(module, target)
+    flatten_processes(module, target if use_dsp else target.model_copy(update={"dsp": 0}))
     # Only flat loops show their rates, and only rates show what a frame is.
     ports = fit_ports(region, balance(region), options.port_bits, target)
     design = schedule_design(module, region, ports, target)

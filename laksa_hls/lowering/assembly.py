@@ -28,6 +28,8 @@ class Feed:
     stream: Stream
     lanes: int
     gather: Gather | None = None
+    batch: int = 1
+    """How many of the reader's tokens the window gives at once."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ class _Wiring:
             for same, source in self._fork(alike, _window, regrouped):
                 if gather := same[0].gather:
                     (source,) = self.network.add(gather.stage(self._readers[same[0]]), [source])
+                    lanes = source.link.lanes // same[0].batch
+                    source = self.network.with_lanes(source, lanes, self._cycles)
                 self.taps |= zip(same, self.network.copies(source, len(same)), strict=True)
 
     def _fork(
@@ -150,4 +154,5 @@ def _window(feed: Feed) -> Hashable:
         return feed
     element, footprint = feed.gather.element, feed.gather.footprint
     sizes = tuple(bound.size for bound in element.bounds)
-    return sizes, element.fill, *footprint.counts, *footprint.bases, footprint.offsets.tobytes()
+    shape = *footprint.counts, *footprint.bases, footprint.offsets.tobytes()
+    return sizes, element.fill, feed.batch, shape

@@ -135,6 +135,21 @@ class Footprint:
     def steps(self) -> int:
         return math.prod(self.counts)
 
+    def can_batch(self, steps: int) -> bool:
+        last = len(self.counts) - 1
+        divided = any(last in base.divided_loops for base in self.bases)
+        return bool(self.counts) and self.counts[last] % steps == 0 and not divided
+
+    def batched(self, steps: int) -> "Footprint":
+        """The footprints of so many steps in a row, side by side."""
+        *outer, last = self.counts
+        loops = [*map(Index.loop, range(len(outer)))]
+        loops.append(Index.loop(len(outer)).scaled(steps) if last > steps else Index())
+        strides = np.array([[base.strides.get(len(outer), 0)] for base in self.bases])
+        offsets = np.hstack([self.offsets + step * strides for step in range(steps)])
+        bases = [base.substitute(loops) for base in self.bases]
+        return Footprint([*outer, last // steps], bases, offsets, self.picks)
+
     def is_in_order(self, stream: Stream) -> bool:
         """Whether the footprints are just the stream's tokens, one after another."""
         return (

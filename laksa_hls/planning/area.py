@@ -1,30 +1,22 @@
-"""Estimates the cells that synthesis makes of a flat loop, a memory or a channel.
+"""Estimates the cells that synthesis makes of a flat loop or a channel.
 
 The figures are fitted to Yosys's `synth_xilinx` for UltraScale+.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.planning.memory_area import Memory, memory_of, ram
 from laksa_hls.scheduling.loops import Pipeline
 from laksa_hls.targets import Target
 
-_BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 _SHORTEST_SHIFT_REGISTER = 3
 HANDSHAKE_LUTS = 6
-
-
-class Memory(NamedTuple):
-    """What one memory takes if it is made of LUTs, and if it is made of block RAM."""
-
-    luts: float
-    blocks: int
 
 
 @dataclass(frozen=True)
@@ -38,45 +30,25 @@ class Area:
         memories = self.memories + other.memories
         return Area(self.lut + other.lut, self.dsp + other.dsp, self.ff + other.ff, memories)
 
-    def share(self, target: Target) -> float:
-        """Of the chip, summed over its resources, with each memory of the cheaper kind."""
-        lut, dsp, block = prices(target)
-        stored = sum(min(lut * memory.luts, block * memory.blocks) for memory in self.memories)
-        return lut * self.lut + dsp * self.dsp + stored
+    def price(self, target: Target) -> float:
+        """What it costs in LUTs, with each memory of the cheapest kind."""
+        dsp, block = prices(target)
+        stored = sum(min(one.fabric_luts, block * one.blocks) for one in self.memories)
+        return self.lut + dsp * self.dsp + stored
 
 
-def prices(target: Target) -> tuple[float, float, float]:
-    """Of a LUT, a DSP and a block RAM, in LUTs: a hundredth of each costs the same."""
-    return 1, target.lut / max(1, target.dsp), target.lut / max(1, target.bram18)
+def prices(target: Target) -> tuple[float, float]:
+    """Of a DSP and a block RAM, in LUTs: a hundredth of each resource costs the same."""
+    return target.lut / max(1, target.dsp), target.lut / max(1, target.bram18)
 
 
-def ram(depth: int, bits: int, copies: int = 1) -> Memory:
-    banks = math.ceil(depth / 64)
-    luts = 8 * math.ceil(bits / (14 if depth <= 32 else 7)) * banks + mux_luts(banks, bits)
-    return Memory(luts * copies, _blocks(depth, bits) * copies)
-
-
-def rom(depth: int, bits: int, copies: int = 1) -> Memory:
-    # A shallow ROM has few distinct columns, and synthesis builds each once.
-    columns = min(bits, 1 << depth) if depth < 16 else bits
-    return Memory(columns * max(1, 1.2 * depth / 64) * copies, _blocks(depth, bits) * copies)
-
-
-def mux_luts(ways: int, bits: int) -> int:
-    return bits * math.ceil((ways - 1) / 3)
-
-
-def fifo_area(depth: int, bits: int) -> Area:
+def fifo_area(target: Target, depth: int, bits: int) -> Area:
     address = max(1, (depth - 1).bit_length())
-    return Area(8 + 5 * address, ff=4 * address + 2 + bits, memories=(ram(depth, bits),))
+    memories = (ram(target, depth, bits),)
+    return Area(6 + 3 * address, ff=4 * address + 2 + bits, memories=memories)
 
 
-def memory_of(op: laksa.MemoryOp) -> Memory:
-    kind = ram if op.contents is None else rom
-    return kind(op.words, op.word.data.total_bits, op.copies)
-
-
-def logic_area(process: ProcessOp) -> Area:
+def logic_area(target: Target, process: ProcessOp) -> Area:
     """All but the pipeline registers, which depend on the schedule."""
     ops = list(laksa.flat_loop(process).ops)
     products = [op for op in ops if isinstance(op, laksa.ComputeOp) and op.kind.data == "mul"]
@@ -85,31 +57,30 @@ def logic_area(process: ProcessOp) -> Area:
         HANDSHAKE_LUTS + sum(map(_luts, ops)),
         sum(lanes_of(op.result).width for op in products),
         sum(op.word.data.total_bits for op in registers),
-        tuple(map(memory_of, laksa.memories(process))),
+        tuple(memory_of(target, op) for op in laksa.memories(process)),
     )
 
 
-def register_area(pipeline: Pipeline) -> Area:
+def register_area(target: Target, pipeline: Pipeline) -> Area:
     luts, flip_flops = 0, pipeline.stages
     for op, cycle in pipeline.cycles.items():
         if op.results:
             bits = lanes_of(op.results[0]).total_bits
+            # A channel or a memory has the first register of what is read from it.
+            cycle = pipeline.ready(op) if isinstance(op, laksa.ReadOp) else cycle
             held = pipeline.last_use(op) - cycle + isinstance(op, laksa.CounterOp)
             waits = pipeline.last_use(op) - max(cycle, pipeline.issue)
-            if waits >= _SHORTEST_SHIFT_REGISTER:
+            waits -= isinstance(op, laksa.LoadOp)
+            if target.has_shift_registers and waits >= _SHORTEST_SHIFT_REGISTER:
                 luts += bits * math.ceil(waits / 32)
             else:
                 flip_flops += bits * held
     return Area(luts, ff=flip_flops)
 
 
-def _blocks(depth: int, bits: int) -> int:
-    return min(math.ceil(depth / words) * math.ceil(bits / width) for words, width in _BLOCK_SHAPES)
-
-
 def _luts(op: Operation) -> float:
     if isinstance(op, laksa.CounterOp):
-        return 3 + lanes_of(op.result).bits
+        return 3 + lanes_of(op.result).bits / 2
     if isinstance(op, laksa.ComputeOp):
         return lanes_of(op.result).width * _lane_luts(op)
     return 2 if isinstance(op, laksa.ReadOp | laksa.WriteOp | laksa.Update) else 0
@@ -124,7 +95,7 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
         case "add" | "sub" if all_vary:
             return bits - max(map(_low_zeros, varying))
         case "add" | "sub":
-            return bits / 2
+            return min(bits / 2, sum(map(_ones, op.inputs)))
         case "lt" | "le":
             return widest / (1.5 if all_vary else 3)
         case "eq" | "ne":
@@ -138,12 +109,19 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
         case "select" if op.registered and not all_vary:
             return 0
         case "select":
-            return bits * (1 if all_vary else 0.5)
+            return bits * (len(varying) - 1) / 2
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
             return max(bits, lanes_of(op.inputs[0]).bits) * lanes_of(op.inputs[1]).bits / 2
         case "div" | "rem":
             return 2 * math.prod(lanes_of(value).bits for value in op.inputs)
     return 0
+
+
+def _ones(value: SSAValue) -> int:
+    """Adding a constant takes a LUT only where it has a 1."""
+    if not isinstance(value.owner, laksa.ConstantOp):
+        return 0
+    return max(int(one).bit_count() if one >= 0 else 64 for one in value.owner.values)
 
 
 def _low_zeros(value: SSAValue) -> int:

@@ -1,25 +1,24 @@
 """The ways to build each node within a number of cycles a frame, and what each would cost."""
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from laksa_hls.config import NodePin
-from laksa_hls.datapath.control import MAX_ITERATIONS
 from laksa_hls.datapath.delay import REGISTER_DISTANCE
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.assembly import Feed
-from laksa_hls.lowering.compute import Operand, Tiled
-from laksa_hls.lowering.gather import Gather, RingBuffer, gathers
+from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.graph.expressions import Data, Element, loops_in, walk
 from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Pad
 from laksa_hls.lowering.routing import concat_stages, pad_stages
-from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link, Stage
+from laksa_hls.lowering.stages import Stage
 from laksa_hls.lowering.tiling import Tiling, tilings
-from laksa_hls.planning.area import Area, fifo_area, logic_area, ram
-from laksa_hls.scheduling.loops import verified_pipeline
+from laksa_hls.planning.area import Area, logic_area
+from laksa_hls.planning.feeds import CONTROL_LUTS, Way, best_ways, fit_vitis, ways_to_feed
+from laksa_hls.planning.memory_area import ram
+from laksa_hls.scheduling.loops import recurrence_ii
 from laksa_hls.targets import Target
 
 # Tiles larger than the least that is fast enough are tried up to these multiples of it.
@@ -28,18 +27,7 @@ _ELEMENTWISE_SPAN = 4
 _UNROLLED_SPAN = 4.5
 """Where a tile holds all the weights they are constants, which cost a fraction of a multiplier."""
 _SHORTLIST = 4
-_TYPICAL_DEPTH = 12
-_CONTROL_LUTS = 60
 _LUTS_PER_POINT = 75
-
-
-@dataclass(frozen=True, eq=False)
-class Way:
-    """To feed one operand."""
-
-    feed: Feed
-    cycles: int = 0
-    area: Area = field(default_factory=Area)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +41,6 @@ class Option:
     """For each operand."""
 
 
-def link_area(link: Link) -> Area:
-    """Of a channel, before its depth is known."""
-    return fifo_area(_TYPICAL_DEPTH, link.token_bits)
-
-
 class Menu:
     def __init__(self, node: AnyNode, pin: NodePin, target: Target) -> None:
         self.node, self._pin, self._target = node, pin, target
@@ -69,7 +52,7 @@ class Menu:
             self._tilings = sorted(pinned, key=lambda tiling: tiling.points)
         else:
             stages = pad_stages(node) if isinstance(node, Pad) else concat_stages(node)
-            routes = (_route(node, stage) for stage in stages if _fits(*stage.outputs))
+            routes = (_route(node, stage) for stage in stages if fit_vitis(*stage.outputs))
             self._routes = [one for one in routes if self._allows(one.lanes, one.lanes)]
         if not self._tilings and not self._routes:
             raise error_at(
@@ -92,7 +75,7 @@ class Menu:
             return [option for option in self._routes if option.cycles <= cycles]
         options = (option for draft in self._shortlist(cycles) for option in self._build(draft))
         return [
-            replace(one, ways=[_best(ways, cycles, self._target) for ways in one.ways])
+            replace(one, ways=[best_ways(ways, cycles, self._target) for ways in one.ways])
             for one in options
             if one.cycles <= cycles
         ]
@@ -123,7 +106,7 @@ class Menu:
             reach = _UNROLLED_SPAN if holds_weights and self._weight_loops else span
             if tiling.steps * self._ii <= cycles and tiling.points <= least * reach:
                 if tiling not in self._drafts:
-                    self._drafts[tiling] = _Draft(Tiled(node, tiling))
+                    self._drafts[tiling] = _Draft(Tiled(node, tiling), self._target)
                 if self._drafts[tiling].cycles <= cycles:
                     least = min(least, tiling.points)
                     (near if tiling.points <= least * span else unrolled).append(
@@ -139,12 +122,12 @@ class Menu:
 
     @cached_property
     def _ii(self) -> int:
-        """Only a reduction that is not associative can have a recurrence too slow for a cycle."""
+        """An accumulator may take more than a cycle."""
         node = self.node
-        if not isinstance(node, Compute) or node.is_associative or not node.reduces:
+        if not isinstance(node, Compute) or not node.reduces:
             return 1
         trial = Tiled(node, self._tilings[0]).stage().build(self._target)
-        return verified_pipeline(trial, self._target).ii
+        return recurrence_ii(trial, self._target)
 
     def _build(self, draft: "_Draft") -> list[Option]:
         """With DSPs, and if it takes any, without."""
@@ -153,8 +136,9 @@ class Menu:
             needless = any(option.area.dsp == 0 for option in draft.options.values())
             if wanted and not needless and use_dsp not in draft.options:
                 tiled = draft.tiled if use_dsp else replace(draft.tiled, use_dsp=False)
-                area = logic_area(tiled.stage().build(self._target))
-                cycles, lanes = tiled.tiling.steps * self._ii, tiled.tiling.lanes
+                trial = tiled.stage().build(self._target)
+                area, ii = logic_area(self._target, trial), recurrence_ii(trial, self._target)
+                cycles, lanes = tiled.tiling.steps * ii, tiled.tiling.lanes
                 draft.options[use_dsp] = Option(tiled, cycles, area, lanes, draft.ways)
         return list(draft.options.values())
 
@@ -162,64 +146,40 @@ class Menu:
 class _Draft:
     """A tiling, and what is known of it without building it."""
 
-    def __init__(self, tiled: Tiled) -> None:
+    def __init__(self, tiled: Tiled, target: Target) -> None:
         self.tiled = tiled
         self.options: dict[bool, Option] = {}
-        fits = _fits(*tiled.outputs) and _fits(*(operand.link for operand in tiled.operands))
-        self.ways = [list(_ways(operand)) for operand in tiled.operands] if fits else [[]]
+        fits = fit_vitis(*tiled.outputs) and fit_vitis(
+            *(operand.link for operand in tiled.operands)
+        )
+        self.ways = (
+            [ways_to_feed(operand, tiled.tiling.steps, target) for operand in tiled.operands]
+            if fits
+            else [[]]
+        )
         slowest = (min((way.cycles for way in ways), default=math.inf) for ways in self.ways)
         self.cycles = max(slowest, default=0)
 
     def guess(self, cycles: int, target: Target) -> float:
         tiling = self.tiled.tiling
         feeds = sum(
-            min(way.area.share(target) for way in ways if way.cycles <= cycles)
+            min(way.area.price(target) for way in ways if way.cycles <= cycles)
             for ways in self.ways
         )
         totals = sum(link.token_bits for link in self.tiled.outputs)
         # Products pair up in a DSP only between two results.
         unpaired = tiling.points // tiling.lanes * (tiling.lanes % 2)
-        held = ram(tiling.open_tiles, totals).luts if tiling.open_tiles > REGISTER_DISTANCE else 0
+        held = (
+            ram(target, tiling.open_tiles, totals).luts
+            if tiling.open_tiles > REGISTER_DISTANCE
+            else 0
+        )
         return feeds + _LUTS_PER_POINT * (tiling.points + unpaired) + 2 * totals + held
-
-
-def _fits(*links: Link) -> bool:
-    return all(link.token_bits <= MAX_TOKEN_BITS for link in links)
 
 
 def _route(node: AnyNode, stage: Stage) -> Option:
     (result,) = stage.outputs
-    area = Area(_CONTROL_LUTS + result.token_bits * len(stage.inputs) / 2)
+    area = Area(CONTROL_LUTS + result.token_bits * len(stage.inputs) / 2)
     pairs = zip(node.inputs, stage.inputs, strict=True)
     ways = [[Way(Feed(stream, link.lanes))] for stream, link in pairs]
     return Option(stage, stage.iterations, area, result.lanes, ways)
-
-
-def _ways(operand: Operand) -> Iterator[Way]:
-    if operand.is_in_order:
-        yield Way(Feed(operand.stream, operand.footprint.lanes))
-        return
-    for gather in gathers(operand.element, operand.stream, operand.footprint):
-        if gather.iterations <= MAX_ITERATIONS:
-            area = _gather_area(gather, operand.link) + link_area(operand.link)
-            yield Way(Feed(operand.stream, gather.lanes, gather), gather.iterations, area)
-
-
-def _gather_area(gather: Gather, result: Link) -> Area:
-    bits, is_ring = gather.source.token_bits, isinstance(gather, RingBuffer)
-    depths = sorted(depth for depth in gather.buffers if is_ring or depth > REGISTER_DISTANCE)
-    memories = tuple(ram(depth, bits, len(list(same))) for depth, same in itertools.groupby(depths))
-    masks = result.token_bits * bool(gather.element.bounds) / 8
-    # A tap in registers costs no LUT, but flip-flops are not endless either.
-    registers = bits * (sum(gather.buffers) - sum(depths)) / 8
-    return Area(
-        _CONTROL_LUTS * (1 + is_ring) + 8 * len(depths) + masks + registers, memories=memories
-    )
-
-
-def _best(ways: Sequence[Way], cycles: int, target: Target) -> list[Way]:
-    """Of those that are fast enough, the cheapest for each lane count."""
-    ranked = sorted(
-        (way for way in ways if way.cycles <= cycles), key=lambda way: -way.area.share(target)
-    )
-    return list({way.feed.lanes: way for way in ranked}.values())

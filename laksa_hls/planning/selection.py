@@ -13,8 +13,10 @@ from laksa_hls.lowering.graph.expressions import Stream
 from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Graph
 from laksa_hls.lowering.routing import regroup
 from laksa_hls.lowering.stages import Link
-from laksa_hls.planning.area import HANDSHAKE_LUTS, Area, mux_luts, prices
-from laksa_hls.planning.menus import Option, Way, link_area
+from laksa_hls.planning.area import HANDSHAKE_LUTS, Area, prices
+from laksa_hls.planning.feeds import Way, link_area
+from laksa_hls.planning.memory_area import mux_luts
+from laksa_hls.planning.menus import Option
 from laksa_hls.ports import Port
 from laksa_hls.report import Budget
 from laksa_hls.targets import Target
@@ -97,16 +99,16 @@ class Selection:
     def _variable(self, area: Area, *, binary: bool = True, extra: float = 0) -> int:
         """One that spends `area` when it is 1. Each memory may move from LUTs to block RAM."""
         program, (luts, dsps, blocks) = self._program, self._usage
-        _, dsp_price, block_price = prices(self._target)
-        lut = area.lut + sum(memory.luts for memory in area.memories)
+        dsp_price, block_price = prices(self._target)
+        lut = area.lut + sum(memory.fabric_luts for memory in area.memories)
         variable = program.variable(lut + dsp_price * area.dsp + extra, binary=binary)
         luts.append((variable, lut))
         dsps.append((variable, area.dsp))
         for memory in area.memories:
-            if memory.luts > _LEAST_LUTS_FOR_A_BLOCK * memory.blocks:
-                moved = program.variable(block_price * memory.blocks - memory.luts)
+            if memory.fabric_luts > _LEAST_LUTS_FOR_A_BLOCK * memory.blocks:
+                moved = program.variable(block_price * memory.blocks - memory.fabric_luts)
                 program.require([(moved, 1), (variable, -1)], high=0)
-                luts.append((moved, -memory.luts))
+                luts.append((moved, -memory.fabric_luts))
                 blocks.append((moved, memory.blocks))
         return variable
 
@@ -156,12 +158,14 @@ class Selection:
                 stages = regroup(link, after, self._request.cycles, self._op)
                 cycles = max((stage.iterations for stage in stages), default=0)
                 if cycles <= self._request.cycles:
-                    area = Area() if joins and not stages else link_area(link)
+                    area = Area() if joins and not stages else link_area(self._target, link)
                     for stage in stages:
                         (source,), (result,) = stage.inputs, stage.outputs
-                        mux = mux_luts(math.ceil(source.lanes / result.lanes), result.token_bits)
-                        area += Area(4 * HANDSHAKE_LUTS + mux) + link_area(result)
-                    flat = Area(area.lut + sum(memory.luts for memory in area.memories))
+                        mux = mux_luts(
+                            self._target, math.ceil(source.lanes / result.lanes), result.token_bits
+                        )
+                        area += Area(4 * HANDSHAKE_LUTS + mux) + link_area(self._target, result)
+                    flat = Area(area.lut + sum(memory.fabric_luts for memory in area.memories))
                     variable = self._variable(flat, binary=False)
                     self._conversions[variable] = cycles
                     sent[before].append(variable)

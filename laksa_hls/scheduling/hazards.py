@@ -31,14 +31,17 @@ def accesses(loop: laksa.FlatLoopOp) -> dict[SSAValue, list[laksa.Access]]:
     return found
 
 
-def hazards(loop: laksa.FlatLoopOp, control: Control) -> Iterator[Hazard]:
+def hazards(loop: laksa.FlatLoopOp, control: Control | None) -> Iterator[Hazard]:
+    """Without `control`, any two addresses may be the same."""
     for users in accesses(loop).values():
         for (i, earlier), (j, later) in itertools.permutations(enumerate(users), 2):
             if isinstance(earlier, laksa.Update) or isinstance(later, laksa.Update):
                 yield Hazard(earlier, later, _distance(control, earlier, later, least=int(i > j)))
 
 
-def _distance(control: Control, earlier: laksa.Access, later: laksa.Access, least: int) -> int:
+def _distance(
+    control: Control | None, earlier: laksa.Access, later: laksa.Access, least: int
+) -> int:
     first, second = _words(control, earlier), _words(control, later)
     if first is None or second is None:
         return least
@@ -50,9 +53,9 @@ def _distance(control: Control, earlier: laksa.Access, later: laksa.Access, leas
     return HORIZON
 
 
-def _words(control: Control, op: laksa.Access) -> Integers | None:
+def _words(control: Control | None, op: laksa.Access) -> Integers | None:
     """The addresses in each iteration, or -1 for none, if counters decide them."""
-    if not isinstance(op, laksa.LoadOp | laksa.StoreOp) or not control.knows(op.address):
+    if not (isinstance(op, laksa.LoadOp | laksa.StoreOp) and control and control.knows(op.address)):
         return None
     addresses = control.trace(op.address)
     if isinstance(op, laksa.StoreOp) and control.knows(op.guard):

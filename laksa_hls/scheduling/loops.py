@@ -74,6 +74,19 @@ def verified_pipeline(process: ProcessOp, target: Target) -> Pipeline:
     return Pipeline(process, loop, ii, issue, cycles, found, control)
 
 
+def recurrence_ii(process: ProcessOp, target: Target) -> int:
+    """The II that the registers of an unscheduled process allow, which is quick to find."""
+    loop = laksa.flat_loop(process)
+    carried: dict[Operation, None] = {}
+    for op in loop.ops:
+        if isinstance(op, laksa.GetOp) or any(value.owner in carried for value in op.operands):
+            carried[op] = None
+    ops = [op for op in carried if not isinstance(op, laksa.WriteOp)]
+    found = [one for one in hazards(loop, None) if one.earlier in carried and one.later in carried]
+    solved = solve(_problem(loop, ops, found, target)) if found else None
+    return solved.ii if solved else 1
+
+
 def _number(op: Operation, name: str) -> int:
     if not isinstance(value := op.attributes.get(name), IntegerAttr):
         raise VerificationError(f"illegal schedule: {op.name} has no `{name}`", location_of(op))
@@ -97,7 +110,7 @@ def _problem(
         )
         for users in accesses(loop).values()
         for side, kind in (("read", laksa.LoadOp), ("write", laksa.StoreOp))
-        if len(sharing := [op for op in users if isinstance(op, kind)]) > 1
+        if len(sharing := [op for op in users if isinstance(op, kind) and op in number]) > 1
     ]
     return Problem(tuple(tasks), tuple(dependences), tuple(ports), stage_ns(target))
 

@@ -24,7 +24,7 @@ from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import lanes_of, unpack_array
 from laksa_hls.planning.design import Process
 
-RAM_KINDS = {"lut": "lutram", "bram": "bram"}
+_RAM_KINDS = {"lut": "lutram", "bram": "bram"}
 
 
 def process_function(process: Process) -> Function:
@@ -81,10 +81,15 @@ class _Translation:
                     op.handle, unpack_array(op.contents).reshape(shape), native_type(word)
                 )
                 kind = "rom_1p" if op.copies == 1 else "rom_np"
+            storage = op.storage.data if op.storage else "lut"
+            if storage == "registers":
+                yield Pragma("array_partition", {"variable": name, "type": "complete", "dim": 0})
+                return
             if word.width > 1:
                 yield Pragma("array_reshape", {"variable": name, "type": "complete", "dim": 2})
-            storage = RAM_KINDS[op.storage.data if op.storage else "lut"]
-            yield Pragma("bind_storage", {"variable": name, "type": kind, "impl": storage})
+            yield Pragma(
+                "bind_storage", {"variable": name, "type": kind, "impl": _RAM_KINDS[storage]}
+            )
 
     def _distances(self, process: Process) -> Iterator[Pragma]:
         """Vitis cannot tell from counters how long a stored word rests before it is loaded."""

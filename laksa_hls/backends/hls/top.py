@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from laksa_hls.backends.hls.expressions import scalar_type, token_type
-from laksa_hls.backends.hls.process import RAM_KINDS, process_function
+from laksa_hls.backends.hls.process import process_function
 from laksa_hls.backends.hls.views import Call
 from laksa_hls.backends.rendering import fixed_source, render
 from laksa_hls.backends.segments import LANE
@@ -12,6 +12,7 @@ from laksa_hls.planning.design import Design
 from laksa_hls.ports import Port
 
 _STAND_INS = ("ap_axi_sdata.h", "ap_int.h", "hls_stream.h")
+_FIFO_KINDS = {"registers": "srl", "lut": "lutram", "bram": "bram"}
 _DEFAULT_MAX_BITS = 1024
 """Of an `ap_int`, unless `AP_INT_MAX_W` says otherwise."""
 
@@ -36,7 +37,7 @@ class _Boundary:
 def emit_hls(design: Design) -> dict[str, str]:
     """By name within the `hls` folder."""
     streams = [
-        _Stream(one.name, token_type(one.token), one.depth, RAM_KINDS[one.storage])
+        _Stream(one.name, token_type(one.token), one.depth, _FIFO_KINDS[one.storage])
         for one in design.channels
     ]
     boundaries = [

@@ -12,8 +12,8 @@ from laksa_hls.backends.values import ValueNames
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Integers, Lanes, unpack_array
 
-RAM_STYLES = {"lut": '"distributed"', "bram": '"block"'}
-_ROM_STYLES = {"lut": '"logic"', "bram": '"block"'}
+RAM_STYLES = {"registers": '"registers"', "lut": '"distributed"', "bram": '"block"'}
+_ROM_STYLES = {"registers": '"logic"', "lut": '"logic"', "bram": '"block"'}
 _SMALL_ROM = 16
 """Mapped among other logic, a deeper ROM takes up to three times the LUTs that it needs."""
 
@@ -73,7 +73,7 @@ class Memories:
                 parameters["FILE"] = f'"{file}"'
                 self.files[file] = _hex_lines(unpack_array(memory.contents), word)
             instance = self._names.namer.claim(f"u_{name}")
-            apart = module == "laksa_rom" and storage == "lut" and memory.words > _SMALL_ROM
+            apart = module == "laksa_rom" and storage != "bram" and memory.words > _SMALL_ROM
             self.section.items.append(
                 Instance(module, instance, parameters, wires, stays_apart=apart)
             )

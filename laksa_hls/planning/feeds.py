@@ -1,0 +1,81 @@
+"""The ways to bring one operand to a node, and what each would cost."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from laksa_hls.datapath.control import MAX_ITERATIONS
+from laksa_hls.datapath.delay import REGISTER_DISTANCE
+from laksa_hls.lowering.assembly import Feed
+from laksa_hls.lowering.compute import Operand
+from laksa_hls.lowering.gather import Gather, RingBuffer, gathers
+from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link
+from laksa_hls.planning.area import Area, fifo_area
+from laksa_hls.planning.memory_area import mux_luts, ram
+from laksa_hls.targets import Target
+
+CONTROL_LUTS = 40
+"""For the counters and the handshake of a process that only moves tokens."""
+
+_TYPICAL_DEPTH = 12
+_BATCHES = (2, 3, 5, 7)
+
+
+@dataclass(frozen=True, eq=False)
+class Way:
+    feed: Feed
+    cycles: int = 0
+    area: Area = field(default_factory=Area)
+
+
+def fit_vitis(*links: Link) -> bool:
+    return all(link.token_bits <= MAX_TOKEN_BITS for link in links)
+
+
+def link_area(target: Target, link: Link) -> Area:
+    """Of a channel, before its depth is known."""
+    return fifo_area(target, _TYPICAL_DEPTH, link.token_bits)
+
+
+def ways_to_feed(operand: Operand, steps: int, target: Target) -> list[Way]:
+    """`steps` is what the node itself takes for a frame."""
+    if operand.is_in_order:
+        return [Way(Feed(operand.stream, operand.footprint.lanes))]
+    ways = list(_windows(operand, 1, target))
+    # A window spends cycles on filling up. It wins them back if it gives several at a time.
+    if all(way.cycles > steps for way in ways):
+        batch = next((n for n in _BATCHES if operand.footprint.can_batch(n)), None)
+        if batch and fit_vitis(operand.link.with_lanes(operand.link.lanes * batch)):
+            ways += _windows(operand, batch, target)
+    return ways
+
+
+def best_ways(ways: Sequence[Way], cycles: int, target: Target) -> list[Way]:
+    """Of those that are fast enough, the cheapest for each lane count."""
+    fast = (way for way in ways if way.cycles <= cycles)
+    ranked = sorted(fast, key=lambda way: -way.area.price(target))
+    return list({way.feed.lanes: way for way in ranked}.values())
+
+
+def _windows(operand: Operand, batch: int, target: Target) -> Iterator[Way]:
+    link, footprint = operand.link, operand.footprint
+    onward = link_area(target, link)
+    if batch > 1:
+        link, footprint = link.with_lanes(link.lanes * batch), footprint.batched(batch)
+        splitter = CONTROL_LUTS + mux_luts(target, batch, operand.link.token_bits)
+        onward += link_area(target, link) + Area(splitter)
+    for gather in gathers(operand.element, operand.stream, footprint):
+        if (cycles := max(gather.iterations, operand.footprint.steps)) <= MAX_ITERATIONS:
+            area = _gather_area(gather, link, target) + onward
+            yield Way(Feed(operand.stream, gather.lanes, gather, batch), cycles, area)
+
+
+def _gather_area(gather: Gather, result: Link, target: Target) -> Area:
+    bits, is_ring = gather.source.token_bits, isinstance(gather, RingBuffer)
+    depths = sorted(depth for depth in gather.buffers if is_ring or depth > REGISTER_DISTANCE)
+    memories = (ram(target, n, bits, len(list(same))) for n, same in itertools.groupby(depths))
+    # Taps and masks cost no LUT, but flip-flops are not endless either.
+    flip_flops = bits * (sum(gather.buffers) - sum(depths))
+    flip_flops += result.token_bits * bool(gather.element.bounds)
+    luts = CONTROL_LUTS * (1 + is_ring) + 8 * len(depths) + flip_flops / 8
+    return Area(luts, memories=tuple(memories))

@@ -1,0 +1,75 @@
+"""What a memory or a channel takes, for each kind of storage that it could have."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import unpack_array
+from laksa_hls.targets import Target
+
+_BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
+_LUT_RAM_CELLS = {6: ((32, 14, 8), (64, 7, 8)), 4: ((16, 4, 6),)}
+"""By a LUT's inputs: the words and bits of each cell of LUT RAM, and the LUTs that it takes."""
+_MOST_REGISTER_WORDS = 4
+
+
+class Memory(NamedTuple):
+    luts: float
+    """If it is made of LUTs."""
+    blocks: int
+    """If it is made of block RAM."""
+    register_luts: float = math.inf
+    """For the multiplexers, if it is made of registers."""
+
+    @property
+    def fabric_luts(self) -> float:
+        return min(self.luts, self.register_luts)
+
+
+def ram(target: Target, depth: int, bits: int, copies: int = 1) -> Memory:
+    luts = min(
+        size * math.ceil(bits / width) * (banks := math.ceil(depth / words))
+        + mux_luts(target, banks, bits)
+        + (banks > 1) * banks
+        for words, width, size in _LUT_RAM_CELLS[target.lut_inputs]
+    )
+    registers = registers_luts(target, depth, bits, copies)
+    few = depth <= _MOST_REGISTER_WORDS
+    return Memory(luts * copies, _blocks(depth, bits) * copies, registers if few else math.inf)
+
+
+def registers_luts(target: Target, depth: int, bits: int, copies: int = 1) -> int:
+    return depth + copies * mux_luts(target, depth, bits)
+
+
+def memory_of(target: Target, op: laksa.MemoryOp) -> Memory:
+    bits = op.word.data.total_bits
+    if op.contents is None:
+        return ram(target, op.words, bits, op.copies)
+    parts = math.ceil(op.words / (1 << target.lut_inputs))
+    # A slice joins a few LUTs with multiplexers of its own.
+    luts = _distinct_columns(op) * (parts + (parts - 1) // 4)
+    return Memory(luts * op.copies, _blocks(op.words, bits) * op.copies)
+
+
+def mux_luts(target: Target, ways: int, bits: int) -> int:
+    return bits * math.ceil((ways - 1) / (3 if target.lut_inputs == 6 else 1))
+
+
+def _blocks(depth: int, bits: int) -> int:
+    return min(math.ceil(depth / words) * math.ceil(bits / width) for words, width in _BLOCK_SHAPES)
+
+
+def _distinct_columns(rom: laksa.MemoryOp) -> int:
+    """Synthesis builds each bit of a ROM's word once, and a constant one not at all."""
+    assert rom.contents is not None
+    lanes = unpack_array(rom.contents).T
+    columns = {
+        column.tobytes()
+        for bit in range(rom.word.data.bits)
+        for column in np.packbits(((lanes ^ lanes[:, :1]) >> bit & 1).astype(bool), axis=1)
+        if column.any()
+    }
+    return len(columns)
