@@ -118,13 +118,15 @@ class _Program:
             f"affine_map<({', '.join(loops)}) -> ({', '.join(one)})>"
             for one in [*maps, loops[: len(shape)]]
         )
+        names = ", ".join(one.name for one in operands)
+        types = ", ".join(one.type for one in operands)
         kinds = ", ".join(['"parallel"'] * len(shape) + ['"reduction"'] * reductions)
         arguments = "".join(f"%a{position}: i{one.bits}, " for position, one in enumerate(operands))
         return self.define(
             shape,
             bits,
             f"linalg.generic {{indexing_maps = [{listed}], iterator_types = [{kinds}]}} "
-            f"ins({', '.join(one.name for one in operands)} : {', '.join(one.type for one in operands)}) "
+            f"ins({names} : {types}) "
             f"outs({initial.name} : RESULT) {{\n^bb0({arguments}%out: i{bits}):\n"
             + "\n".join(body)
             + f"\nlinalg.yield %{'w' if combiner else 'v'} : i{bits}\n}} -> RESULT",
@@ -178,24 +180,24 @@ class _Program:
             self.random.randint(1, (extent - 1 - offset) // stride + 1)
             for extent, offset, stride in zip(source.shape, offsets, strides, strict=True)
         ]
-        text = f"tensor.extract_slice {source.name}{offsets} {sizes} {strides} : {source.type} to RESULT"
-        return self.define(sizes, source.bits, text)
+        text = f"tensor.extract_slice {source.name}{offsets} {sizes} {strides}"
+        return self.define(sizes, source.bits, f"{text} : {source.type} to RESULT")
 
     def reshape(self, source):
         size = math.prod(source.shape)
         flat = self.collapse(source, [size]) if len(source.shape) > 1 else source
         rows = self.random.choice([rows for rows in range(1, size + 1) if size % rows == 0])
         shape = [rows, size // rows]
-        text = f"tensor.expand_shape {flat.name} [[0, 1]] output_shape {shape} : {flat.type} into RESULT"
-        return self.define(shape, source.bits, text)
+        text = f"tensor.expand_shape {flat.name} [[0, 1]] output_shape {shape}"
+        return self.define(shape, source.bits, f"{text} : {flat.type} into RESULT")
 
     def concat(self, source):
         dim, shape = self.random.randrange(len(source.shape)), list(source.shape)
         shape[dim] = self.random.choice([shape[dim], 1, 2])
         other = self.operand(shape, source.bits)
         shape[dim] += source.shape[dim]
-        text = f"tensor.concat dim({dim}) {source.name}, {other.name} : ({source.type}, {other.type}) -> RESULT"
-        return self.define(shape, source.bits, text)
+        text = f"tensor.concat dim({dim}) {source.name}, {other.name}"
+        return self.define(shape, source.bits, f"{text} : ({source.type}, {other.type}) -> RESULT")
 
     def elementwise(self, source):
         loops = [f"d{dim}" for dim in range(len(source.shape))]

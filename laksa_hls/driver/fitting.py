@@ -1,6 +1,8 @@
 """Finds the best hardware for a program within the budget, or says what stands in the way."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import NoReturn
 
 from xdsl.dialects.func import FuncOp
@@ -16,11 +18,12 @@ from laksa_hls.errors import InputError
 from laksa_hls.frontend.functions import function_ports
 from laksa_hls.lowering.assembly import Plan, assemble
 from laksa_hls.lowering.prepare import prepare_graph
-from laksa_hls.planning.planner import Planner
+from laksa_hls.planning.planner import SAME_SPEED, Planner
 from laksa_hls.report import Budget
 
 _RESOURCES = {"lut": ("LUTs", "--lut"), "dsp": ("DSPs", "--dsp"), "bram18": ("BRAM18s", "--bram")}
 _ATTEMPTS = 8
+_EAGERNESS = (0.1, 10)
 _UNLIMITED = 1 << 40
 
 
@@ -63,14 +66,18 @@ class _Fitting:
             found = self._within_budget(lambda budget: planner.smallest(interval, budget))
         if found is None:
             return self._closest()
-        if self._options.minimize == "latency":
-            rivals = [found]
-            for slack in (1,) if interval else (1, 2):
-                cycles = interval or slack * found.speed.interval
-                rival = self._within_budget(lambda budget, at=cycles: planner.quickest(at, budget))  # type: ignore[misc]
-                rivals += [rival] if rival else []
-            return min(rivals, key=lambda hardware: hardware.speed.latency)
-        return found
+        return self._soonest(found) if self._options.minimize == "latency" else found
+
+    def _soonest(self, found: Hardware) -> Hardware:
+        """The planner's measure of latency is rough, so the timing model judges several plans."""
+        least, asked = found.speed.interval, self._options.interval
+        rivals = [found]
+        for cycles, eagerness in product([asked] if asked else [least, 2 * least], _EAGERNESS):
+            search = partial(self._planner.quickest, cycles, eagerness)
+            rivals += filter(None, [self._within_budget(search)])
+        latency = min(rival.speed.latency for rival in rivals)
+        equals = (rival for rival in rivals if rival.speed.latency <= latency * SAME_SPEED)
+        return min(equals, key=lambda rival: (rival.speed.interval, rival.resources.lut))
 
     def _within_budget(self, search: Callable[[Budget], Plan | None]) -> Hardware | None:
         """The planner only guesses at channels and registers, so it may need a tighter budget."""

@@ -69,9 +69,12 @@ class Planner:
                 plan, too_few = (faster, too_few) if faster else (plan, cycles)
         return self.smallest(math.floor(plan.cycles * SAME_SPEED), budget) or plan
 
-    def quickest(self, cycles: int, budget: Budget) -> Plan | None:
-        """Spends the budget on making every node fast, not just the slowest."""
-        price = budget.lut * 10 / cycles
+    def quickest(self, cycles: int, eagerness: float, budget: Budget) -> Plan | None:
+        """Makes every node fast, not just the slowest.
+
+        `eagerness` is the share of the LUT budget that it is worth to save one node `cycles`.
+        """
+        price = eagerness * budget.lut / cycles
         return self._select(Request(cycles, budget, _NEARLY_LEAST, price))
 
     def _select(self, request: Request) -> Plan | None:

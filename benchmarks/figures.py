@@ -1,0 +1,158 @@
+"""Builds, simulates and perhaps synthesises each benchmark, and prints Markdown tables.
+
+The networks are left out unless LAKSA_MODELS names their folder. Exits 1 if a goal is missed.
+"""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from xdsl.dialects.linalg.ops import GenericOp
+
+from laksa_hls.dialects.linalg import loop_extents
+from laksa_hls.driver.synthesis import synthesise
+from laksa_hls.frontend.functions import import_function
+from laksa_hls.frontend.parser import parse_file
+from laksa_hls.lowering.boundary import port_lanes
+from laksa_hls.report import Report
+from laksa_hls.simulation import run_rtl
+
+ROOT = Path(__file__).parents[1]
+
+
+class Benchmark(NamedTuple):
+    kernel: str
+    flags: str
+    goal: int
+    """The most cycles that a frame may take."""
+
+    @property
+    def title(self):
+        return f"{self.kernel} `{self.flags}`" if self.flags else self.kernel
+
+    @property
+    def source(self):
+        folders = [
+            *(ROOT / "examples/kernels").iterdir(),
+            Path(os.environ.get("LAKSA_MODELS", ROOT)),
+        ]
+        paths = (folder / f"{self.kernel}.mlir" for folder in folders)
+        return next((path for path in paths if path.exists()), None)
+
+
+BENCHMARKS = [
+    Benchmark("conv_layer", "", 1_100),
+    Benchmark("linear", "", 17_000),
+    Benchmark("residual_block", "", 1_100),
+    Benchmark("residual_block", "--dsp 128", 1_100),
+    Benchmark("residual_block", "--dsp 512 --lut 40000", 2_100),
+    Benchmark("residual_block", "--dsp 256 --lut 25000", 3_900),
+    Benchmark("residual_block", "--dsp 128 --lut 16000", 7_700),
+    Benchmark("resnet8_linalg", "", 6_500),
+    Benchmark("keyword_spotting_linalg", "", 2_100),
+    Benchmark("sobel_1080p", "", 265_000),
+    Benchmark("sobel_1080p", "--port-bits 8", 2_085_000),
+    Benchmark("fir", "--port-bits 128", 280),
+    Benchmark("conv_layer", "--target ecp5-85k --dsp 32 --lut 12000", 23_000),
+]
+
+
+def build(source, flags, folder):
+    """The seconds and megabytes that the whole process takes."""
+    command = [sys.executable, "-m", "laksa_hls", "build", source, "-o", folder]
+    start = time.perf_counter()
+    child = subprocess.Popen(
+        [*command, *flags.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{source} does not build")
+    return time.perf_counter() - start, usage.ru_maxrss // 1024
+
+
+def bounds(benchmark, report):
+    """The cycles that the ports need, and that the DSPs would if they made every product."""
+    beats = max(port.elements // port_lanes(port, report.port_bits)[-1] for port in report.ports)
+    products = sum(
+        math.prod(loop_extents(op))
+        for op in import_function(parse_file(benchmark.source)).walk()
+        if isinstance(op, GenericOp)
+        and any(kind.data.value == "reduction" for kind in op.iterator_types)
+        and any(inner.name == "arith.muli" for inner in op.walk())
+    )
+    per_dsp = 1 if report.target.startswith("ecp5") else 2
+    return beats, math.ceil(products / (per_dsp * report.budget.dsp))
+
+
+def row(*cells):
+    return (
+        "| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else cell for cell in cells) + " |"
+    )
+
+
+def table(headers, rows):
+    return "\n".join([row(*headers), "|---" + "|--:" * (len(headers) - 1) + "|", *rows, ""])
+
+
+def measure(benchmark, folder, with_synthesis):
+    """A row of each table, and what falls short."""
+    seconds, megabytes = build(benchmark.source, benchmark.flags, folder)
+    report = Report.model_validate_json((folder / "report.json").read_text())
+    measured = run_rtl(folder, report, stall=0)
+    misses = ["the goal"] * (measured.interval > benchmark.goal)
+    if (measured.latency, measured.interval) != (report.latency, report.interval):
+        misses.append(f"the predicted {report.latency} and {report.interval} cycles")
+    speed = row(
+        *(benchmark.title, measured.interval, benchmark.goal, *bounds(benchmark, report)),
+        *(measured.latency, f"{seconds:.1f}", megabytes),
+    )
+    names = ("dsp", "bram18", "lut")
+    counts = [f"{getattr(report.resources, name):,}" for name in names]
+    if with_synthesis:
+        cells, clock = synthesise(folder, report)
+        counts = [
+            f"{getattr(cells, name):,} ({guess})" for name, guess in zip(names, counts, strict=True)
+        ]
+        counts += [cells.ff, f"{clock:.0f}" if clock else ""]
+        misses += [
+            f"the {name} budget"
+            for name in names
+            if getattr(cells, name) > getattr(report.budget, name)
+        ]
+        misses += ["the clock"] * bool(clock and clock < report.clock_mhz)
+    return speed, row(benchmark.title, *counts), misses
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "only", nargs="*", help="run just the benchmarks with one of these in their titles"
+    )
+    parser.add_argument(
+        "--synth", action="store_true", help="count cells with Yosys: about an hour"
+    )
+    parser.add_argument("--output", type=Path, default=ROOT / "build/benchmarks")
+    arguments = parser.parse_args()
+    speeds, areas, missed = [], [], []
+    for position, benchmark in enumerate(BENCHMARKS):
+        if benchmark.source and any(word in benchmark.title for word in arguments.only or [""]):
+            folder = arguments.output / f"{position}_{benchmark.kernel}"
+            speed, area, misses = measure(benchmark, folder, arguments.synth)
+            print(speed, area, sep="\n", file=sys.stderr, flush=True)
+            speeds.append(speed)
+            areas.append(area)
+            missed += [f"{benchmark.title} misses {miss}" for miss in misses]
+    limits = ["Goal", "Ports allow", "DSPs alone allow"]
+    print(table(["Kernel", "Interval", *limits, "Latency", "Build, s", "Build, MB"], speeds))
+    print("Yosys's count, with our estimate in brackets:\n" if arguments.synth else "Estimated:\n")
+    print(table(["Kernel", "DSP", "BRAM18", "LUT", *["FF", "MHz"] * arguments.synth], areas))
+    sys.exit("\n".join(missed) or 0)
+
+
+if __name__ == "__main__":
+    main()
