@@ -1,5 +1,6 @@
 """The `laksa-hls` command. The compiler is imported late, so that `--help` is quick."""
 
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -106,8 +107,12 @@ def synth(source: Input, output: Output = None, **flags: Any) -> None:
 
 
 def main() -> None:
+    # IR is many small objects that point at each other, and collecting them often costs a fifth.
+    gc.set_threshold(200_000, 10, 10)
     try:
         app()
     except LaksaError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # nor is there need to collect them on the way out

@@ -9,6 +9,7 @@ A scheduled loop has the attributes `ii` and `issue`, and each operation in it h
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Self, cast
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, UnitAttr, i64
@@ -53,6 +54,7 @@ ARITY = {
 """The kinds of `laksa.compute`, and how many operands each takes."""
 
 
+@lru_cache(maxsize=1024)
 def integer(value: int) -> IntegerAttr:
     return IntegerAttr(value, i64)
 

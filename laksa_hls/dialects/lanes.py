@@ -1,5 +1,6 @@
 """The types of the `laksa` dialect, and how its attributes hold NumPy arrays."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -71,7 +72,8 @@ class LanesType(Data[Lanes], TypeAttribute):
         return Lanes(width, element.bitwidth, element.signedness.data == Signedness.SIGNED)
 
     def print_parameter(self, printer: Printer) -> None:
-        printer.print_string(f"<{self.data.width} x {self.data.element}>")
+        width, bits, signed = self.data
+        printer.print_string(f"<{width} x {'s' if signed else 'u'}i{bits}>")
 
 
 @irdl_attr_definition
@@ -88,9 +90,20 @@ def lanes_of(value: SSAValue) -> Lanes:
 def pack_array(values: Integers, lanes: Lanes) -> DenseIntOrFPElementsAttr:
     """Stores values of at most 64 bits in the fewest whole bytes that `lanes` needs."""
     dtype = _storage(lanes)
-    element = Lanes(1, 8 * dtype.itemsize, lanes.signed).element
-    data = BytesAttr(values.astype(dtype).tobytes())
-    return DenseIntOrFPElementsAttr(TensorType(element, values.shape), data)
+    return _dense(values.astype(dtype).tobytes(), values.shape, 8 * dtype.itemsize, lanes.signed)
+
+
+@lru_cache(maxsize=1024)
+def _dense(
+    data: bytes, shape: tuple[int, ...], bits: int, signed: bool
+) -> DenseIntOrFPElementsAttr:
+    return DenseIntOrFPElementsAttr(_tensor_type(shape, bits, signed), BytesAttr(data))
+
+
+@lru_cache(maxsize=1024)
+def _tensor_type(shape: tuple[int, ...], bits: int, signed: bool) -> TensorType[IntegerType]:
+    """xDSL verifies each attribute that it makes, which is most of the time to build a loop."""
+    return TensorType(Lanes(1, bits, signed).element, shape)
 
 
 def unpack_array(attribute: DenseIntOrFPElementsAttr) -> Integers:

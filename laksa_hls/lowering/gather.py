@@ -296,6 +296,5 @@ def gathers(element: Element, stream: Stream, footprint: Footprint) -> Iterator[
     alignment = math.gcd(stream.size, *(factor for _, factor in footprint.bases[0].terms))
     for lanes in divisors(alignment):
         if Link.of(stream, lanes).token_bits <= MAX_TOKEN_BITS:
-            if (line := DelayLine(element, stream, footprint, lanes)).applies:
-                yield line
-            yield RingBuffer(element, stream, footprint, lanes)
+            line = DelayLine(element, stream, footprint, lanes)
+            yield line if line.applies else RingBuffer(element, stream, footprint, lanes)

@@ -70,6 +70,5 @@ def _distinct_columns(rom: laksa.MemoryOp) -> int:
         column.tobytes()
         for bit in range(rom.word.data.bits)
         for column in np.packbits(((lanes ^ lanes[:, :1]) >> bit & 1).astype(bool), axis=1)
-        if column.any()
     }
-    return len(columns)
+    return sum(map(any, columns))

@@ -27,6 +27,7 @@ _ELEMENTWISE_SPAN = 4
 _UNROLLED_SPAN = 4.5
 """Where a tile holds all the weights they are constants, which cost a fraction of a multiplier."""
 _SHORTLIST = 4
+_TRIED_WITHOUT_DSPS = 2
 _LUTS_PER_POINT = 75
 
 
@@ -73,7 +74,8 @@ class Menu:
     def options(self, cycles: int) -> list[Option]:
         if not isinstance(self.node, Compute):
             return [option for option in self._routes if option.cycles <= cycles]
-        options = (option for draft in self._shortlist(cycles) for option in self._build(draft))
+        drafts = enumerate(self._shortlist(cycles))
+        options = (one for rank, draft in drafts for one in self._build(draft, rank))
         return [
             replace(one, ways=[best_ways(ways, cycles, self._target) for ways in one.ways])
             for one in options
@@ -96,14 +98,17 @@ class Menu:
         leaves = (one for one in walk(self.node.values) if isinstance(one, Element))
         return loops_in(leaf for leaf in leaves if isinstance(leaf.source, Data))
 
+    def _holds_weights(self, tiling: Tiling) -> bool:
+        loops = self._weight_loops
+        return bool(loops) and all(tiling.factors[loop] == tiling.extents[loop] for loop in loops)
+
     def _shortlist(self, cycles: int) -> list["_Draft"]:
         node = self.node
         assert isinstance(node, Compute)
         span = _SPAN if node.reduces else _ELEMENTWISE_SPAN
         least, near, unrolled = math.inf, list[_Draft](), list[_Draft]()
         for tiling in self._tilings:
-            holds_weights = all(tiling.factors[i] == node.extents[i] for i in self._weight_loops)
-            reach = _UNROLLED_SPAN if holds_weights and self._weight_loops else span
+            reach = _UNROLLED_SPAN if self._holds_weights(tiling) else span
             if tiling.steps * self._ii <= cycles and tiling.points <= least * reach:
                 if tiling not in self._drafts:
                     self._drafts[tiling] = _Draft(Tiled(node, tiling), self._target)
@@ -129,10 +134,11 @@ class Menu:
         trial = Tiled(node, self._tilings[0]).stage().build(self._target)
         return recurrence_ii(trial, self._target)
 
-    def _build(self, draft: "_Draft") -> list[Option]:
-        """With DSPs, and if it takes any, without."""
+    def _build(self, draft: "_Draft", rank: int) -> list[Option]:
+        """With DSPs, and if it takes any and is promising, without."""
+        promising = rank < _TRIED_WITHOUT_DSPS or self._holds_weights(draft.tiled.tiling)
         for use_dsp in (True, False):
-            wanted = self._pin.dsp in (None, use_dsp)
+            wanted = (use_dsp or promising) if self._pin.dsp is None else self._pin.dsp == use_dsp
             needless = any(option.area.dsp == 0 for option in draft.options.values())
             if wanted and not needless and use_dsp not in draft.options:
                 tiled = draft.tiled if use_dsp else replace(draft.tiled, use_dsp=False)

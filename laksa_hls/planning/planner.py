@@ -21,7 +21,7 @@ SAME_SPEED = 1.005
 
 _ANY_FIT = 1e9
 _NEARLY_LEAST = 0.005
-_LUTS_PER_PRODUCT = 100
+_LUTS_PER_PRODUCT = 80
 _LATENCY_SPEED_UPS = (1, 2, 4, 16)
 
 
@@ -50,7 +50,7 @@ class Planner:
 
     def fastest(self, budget: Budget) -> Plan | None:
         """The least area among the fastest plans. None if not even the slowest fits."""
-        products = 2 * budget.dsp + budget.lut / _LUTS_PER_PRODUCT
+        products = max(2 * budget.dsp, budget.lut / _LUTS_PER_PRODUCT)
         guess = math.ceil(sum(menu.work for menu in self._menus) / max(1, products))
         too_few, cycles = self.bound - 1, max(self.bound, min(guess, MAX_ITERATIONS))
         growth = 1.1
