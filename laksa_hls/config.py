@@ -32,6 +32,7 @@ class _Table(BaseModel):
         extra="forbid",
         alias_generator=lambda name: name.replace("_", "-"),
         populate_by_name=True,
+        strict=True,
     )
 
 

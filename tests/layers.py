@@ -35,7 +35,7 @@ class Network:
         return self._add(f"{text} : {tensor(shape)} to {tensor(padded)}"), padded
 
     def conv(self, source, rows, columns, filters, stride=1):
-        name, (_, height, width, channels) = source
+        _, height, width, channels = source[1]
         shape = (1, (height - rows) // stride + 1, (width - columns) // stride + 1, filters)
         op = f"linalg.conv_2d_nhwc_hwcf {{strides = dense<{stride}> : tensor<2xi64>}}"
         return self._layer(op, source, (rows, columns, channels, filters), shape)
@@ -43,8 +43,12 @@ class Network:
     def dense(self, source, outputs):
         name, shape = source
         flat = (1, int(np.prod(shape)))
-        text = f"tensor.collapse_shape {name} [[0], [1, 2, 3]] : {tensor(shape)} into {tensor(flat)}"
-        return self._layer("linalg.matmul", (self._add(text), flat), (flat[1], outputs), (1, outputs))
+        text = (
+            f"tensor.collapse_shape {name} [[0], [1, 2, 3]] : {tensor(shape)} into {tensor(flat)}"
+        )
+        return self._layer(
+            "linalg.matmul", (self._add(text), flat), (flat[1], outputs), (1, outputs)
+        )
 
     def add(self, a, b):
         return self._add(f"arith.addi {a[0]}, {b[0]} : {tensor(a[1])}"), a[1]

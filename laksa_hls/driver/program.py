@@ -13,6 +13,8 @@ from laksa_hls.frontend.functions import import_function
 from laksa_hls.frontend.graphs import import_graph
 from laksa_hls.ports import Port
 from laksa_hls.reference.graphs import evaluate_graph
+from laksa_hls.reference.interpreter import holds_memrefs_or_loops
+from laksa_hls.reference.memrefs import evaluate_memref_function
 from laksa_hls.reference.tensors import evaluate_function
 
 Program = FuncOp | RegionOp
@@ -33,10 +35,9 @@ def expected_outputs(
     program: Program, ports: Sequence[Port], inputs: Sequence[NDArray[Any]]
 ) -> list[NDArray[Any]]:
     """Every array has a leading frame axis."""
-    frames = [
-        evaluate_function(program, frame)
-        if isinstance(program, FuncOp)
-        else evaluate_graph(program, ports, frame)
-        for frame in zip(*inputs, strict=True)
-    ]
+    if isinstance(program, RegionOp):
+        return evaluate_graph(program, ports, inputs)
+    if holds_memrefs_or_loops(program):
+        return evaluate_memref_function(program, ports, inputs)
+    frames = [evaluate_function(program, frame) for frame in zip(*inputs, strict=True)]
     return [np.stack(arrays) for arrays in zip(*frames, strict=True)]

@@ -31,9 +31,11 @@ def fit_ports(
     """Splits tokens that are too wide for a port, and ties every output to the inputs' frames."""
     if not region.input_ports or not region.output_ports:
         raise error_at(region, "a kernel needs at least one input and one output")
-    network = Network(region, target)
-    args = region.body.block.args
     early = _without_need_of_input(region, ports)
+    if not early and all(port.lanes in port_lanes(port, port_bits) for port in ports):
+        return list(ports)
+    _forget_token_shapes(cast(ModuleOp, region.parent_op()))
+    network, args = Network(region, target), region.body.block.args
     if early:
         network.point = InsertPoint.at_start(region.body.block)
         source = args[0]
@@ -41,17 +43,32 @@ def fit_ports(
         kept, *triggers = network.copies(Tap(source, _link(ports[0])), 1 + len(early))
         for use in uses:
             use.operation.operands[use.index] = kept.end
-        for arg, trigger in zip(early, triggers, strict=True):
-            tap = _intercept(network, arg, ports[arg.index])
+        for index, trigger in zip(early, triggers, strict=True):
+            tap = _intercept(network, arg := args[index], ports[index])
             network.finish(
                 network.add(gate(tap.link, trigger.link, region), [tap, trigger])[0], arg
             )
     fitted = [_narrow(network, index, port, port_bits) for index, port in enumerate(ports)]
-    types = region.body.block.arg_types
-    count = len(region.input_ports)
-    region.function_type = FunctionType.from_lists(types[:count], types[count:])
+    _update_signature(region)
     declare_ports(region, fitted)
     return fitted
+
+
+def _forget_token_shapes(module: ModuleOp) -> None:
+    """A flat loop sees only lanes, and the stages that join it have tokens of one dimension."""
+    for op in list(module.walk()):
+        ends = op.body.block.args if isinstance(op, dfg.DefinitionOp) else op.results
+        for end in ends:
+            if isinstance(token := end.type, dfg.PortType):
+                shape = (token.lanes,) if token.lanes > 1 else ()
+                Rewriter.replace_value_with_new_type(end, type(token)(shape, token.element))
+        if isinstance(op, dfg.DefinitionOp):
+            _update_signature(op)
+
+
+def _update_signature(op: dfg.DefinitionOp) -> None:
+    types, count = op.body.block.arg_types, len(op.input_ports)
+    op.function_type = FunctionType.from_lists(types[:count], types[count:])
 
 
 def _link(port: Port) -> Link:
@@ -87,8 +104,8 @@ def _narrow(network: Network, index: int, port: Port, port_bits: int) -> Port:
     return port.model_copy(update={"lanes": lanes})
 
 
-def _without_need_of_input(region: dfg.RegionOp, ports: Sequence[Port]) -> list[BlockArgument]:
-    """The outputs that could finish a frame before any input of that frame has come."""
+def _without_need_of_input(region: dfg.RegionOp, ports: Sequence[Port]) -> list[int]:
+    """The positions of the outputs that could finish a frame before any of its input has come."""
     module = cast(ModuleOp, region.parent_op())
     processes = {op.symbol: op for op in module.ops if isinstance(op, dfg.ProcessOp)}
     # For each end of a channel: how many of a frame's tokens can pass with no input.
@@ -104,4 +121,4 @@ def _without_need_of_input(region: dfg.RegionOp, ports: Sequence[Port]) -> list[
             if isinstance(op, laksa.WriteOp):
                 far = end.owner.read_end if isinstance(end.owner, dfg.ChannelOp) else end
                 free[far] = int(control.active(op).searchsorted(stop)) if stop else 0
-    return [arg for arg in region.output_ports if free[arg] == ports[arg.index].beats]
+    return [arg.index for arg in region.output_ports if free[arg] == ports[arg.index].beats]

@@ -109,7 +109,7 @@ class Tiled:
             for position, value in enumerate(values):
                 builder.give(position, value, done)
 
-        origin = f"{node.origin}, then {epilogue.node.origin}" if epilogue else node.origin
+        origin = f"{node.origin}, then {epilogue.node.name}" if epilogue else node.origin
         sequential = node.reduces and not node.is_associative
         note = "reduces one term at a time, as its body is not associative" if sequential else ""
         ends = [operand.link for operand in inputs], last.outputs

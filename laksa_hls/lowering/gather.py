@@ -28,6 +28,7 @@ from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link, Stage, StageBuilder,
 from laksa_hls.lowering.tiling import Footprint, divisors
 
 _NONE, _ALL = Fraction(0), Fraction(1)
+_NEARLY_ALL = 0.75
 
 
 def footprint_link(element: Element, stream: Stream, footprint: Footprint) -> Link:
@@ -94,12 +95,26 @@ class Gather:
         ends = [self.source], [result]
         body = flat(self._build)
         return Stage(
-            f"{node.name}_window", origin, node.op, *ends, self.iterations, body, self.note
+            f"{node.name}_window",
+            origin,
+            node.op,
+            *ends,
+            self.iterations,
+            body,
+            self.note,
+            node.name,
         )
 
     @property
+    def _held(self) -> int:
+        """The most tokens that it needs at once."""
+        return self.taps[-1] - self.taps[0] + 1
+
+    @property
     def note(self) -> str:
-        return ""
+        if self._held <= max(1, self.source.tokens * _NEARLY_ALL):
+            return ""
+        return f"buffers a frame of {self.stream.name}, which is read again or out of order"
 
     def _nest(self, builder: StageBuilder, enable: Value) -> Nest:
         counts = self.footprint.counts
@@ -248,10 +263,8 @@ class RingBuffer(Gather):
         return [self.depth] * len(self.taps)
 
     @property
-    def note(self) -> str:
-        if self._pace[2] < self.source.tokens or self.source.tokens == 1:
-            return ""
-        return f"buffers all of {self.stream.name}, which is read again or out of order"
+    def _held(self) -> int:
+        return self._pace[2]
 
     def _words(self, builder: StageBuilder) -> tuple[Value, Nest]:
         rate, lead, _ = self._pace

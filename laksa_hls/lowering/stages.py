@@ -19,6 +19,7 @@ MAX_TOKEN_BITS = 4096
 
 ORIGIN = "laksa.origin"
 NOTE = "laksa.note"
+NODE = "laksa.node"
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Stage:
     fill: Callable[["Stage", ProcessOp, Target], None]
     """Writes the process's body."""
     note: str = ""
+    node: str = ""
+    """The node that it serves, if that has another name."""
 
     def build(self, target: Target) -> ProcessOp:
         process = self.declare()
@@ -76,8 +79,9 @@ class Stage:
         )
         process.location = self.op.location
         process.attributes[ORIGIN] = StringAttr(self.origin)
-        if self.note:
-            process.attributes[NOTE] = StringAttr(self.note)
+        for name, text in ((NOTE, self.note), (NODE, self.node)):
+            if text:
+                process.attributes[name] = StringAttr(text)
         for port, link in zip(process.body.block.args, [*self.inputs, *self.outputs], strict=True):
             port.name_hint = link.name if port.is_valid_name(link.name) else None
         return process

@@ -12,7 +12,7 @@ from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import ChannelOp, InstantiateOp, ProcessOp, RegionOp, port_type
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.dialects.locations import location_of
-from laksa_hls.lowering.stages import NOTE, ORIGIN
+from laksa_hls.lowering.stages import NODE, NOTE, ORIGIN
 from laksa_hls.names import Namer, comment_text
 from laksa_hls.ports import Port
 from laksa_hls.scheduling.loops import Pipeline, verified_pipeline
@@ -32,6 +32,11 @@ class Process:
         place = location_of(op)
         where = f" ({PurePath(place.file).name}:{place.line})" if place else ""
         return comment_text((_text(op, ORIGIN) or f"@{op.symbol}") + where)
+
+    @property
+    def node(self) -> str:
+        """The name by which the configuration knows what it is a part of."""
+        return _text(self.pipeline.process, NODE) or self.name
 
     @property
     def note(self) -> str:

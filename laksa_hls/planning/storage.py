@@ -21,7 +21,7 @@ def plan_storage(design: Design, budget: Budget, pins: Mapping[str, NodePin]) ->
     target = design.target
     free: dict[_Store, Memory] = {}
     for process in design.processes:
-        pin = pins.get(process.name, NodePin()).memory
+        pin = pins.get(process.node, NodePin()).memory
         for op in (op for op in laksa.memories(process.pipeline.process) if op.storage is None):
             if pin:
                 _assign(op, pin)

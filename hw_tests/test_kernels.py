@@ -1,0 +1,115 @@
+"""Compiled kernels, run as C++ and as RTL."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from laksa_hls.driver.synthesis import synthesise
+from laksa_hls.errors import ToolError
+from laksa_hls.simulation import run_cpp, run_rtl
+from tests.compiling import KERNELS, compile_kernel, compile_text
+from tests.frontend.named_op_cases import CASES as FUNCTIONS
+from tests.lowering.graph_cases import CASES as GRAPHS
+from tests.random_programs import random_options, random_program
+
+EXAMPLES = sorted(path for path in KERNELS.glob("*/*.mlir") if path.parent.name != "large")
+
+AWKWARD_NAMES = """
+func.func @"module // \\0A"(%int: tensor<4xi8>, %wire: tensor<4xi8>, %i: tensor<4xi8>,
+    %EOF: tensor<4xi8>, %a.b: tensor<4xi8>, %A_b: tensor<4xi8>) -> tensor<4xi8> {
+  %valid = arith.addi %int, %wire : tensor<4xi8>
+  %issue = arith.muli %valid, %i : tensor<4xi8>
+  %lanes = arith.xori %issue, %EOF : tensor<4xi8>
+  %trip = arith.subi %lanes, %a.b : tensor<4xi8>
+  %begin = arith.maxsi %trip, %A_b : tensor<4xi8>
+  return %begin : tensor<4xi8>
+}
+"""
+
+
+def verify(compilation, folder, data=None, **options):
+    """Returns what the RTL was measured to take."""
+    report = compilation.report
+    compilation.write(folder, compilation.vectors(data))
+    if shutil.which("verilator"):
+        lint = ["verilator", "--lint-only", "-Wall", "--top-module", report.top, *report.rtl]
+        done = subprocess.run(lint, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    run_cpp(folder, report)
+    measured = run_rtl(folder, report, **options)
+    assert (measured.latency, measured.interval) == (report.latency, report.interval)
+    return measured
+
+
+@pytest.mark.parametrize("source", EXAMPLES, ids=lambda path: path.stem)
+def test_example(source, tmp_path):
+    verify(compile_text(source.read_text()), tmp_path, source.with_suffix(".npz"))
+
+
+@pytest.mark.parametrize(("name", "goal"), [("resnet8", 6_500), ("keyword_spotting", 2_100)])
+def test_network(name, goal, models, tmp_path):
+    source = models / f"{name}_linalg.mlir"
+    compilation = compile_text(source.read_text())
+    assert verify(compilation, tmp_path, source.with_suffix(".npz"), frames=4).interval <= goal
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+def test_random_program(seed, tmp_path):
+    verify(compile_text(random_program(seed), **random_options(seed)), tmp_path, stall=0)
+
+
+@pytest.mark.parametrize("case", [*sorted(FUNCTIONS)[::40], *sorted(GRAPHS)[::6]])
+def test_operation(case, tmp_path):
+    verify(compile_text((FUNCTIONS | GRAPHS)[case]), tmp_path, stall=0)
+
+
+def test_names_that_are_keywords_or_clash(tmp_path):
+    compilation = compile_text(AWKWARD_NAMES)
+    names = [port.name for port in compilation.report.ports]
+    assert names == ["int_r", "wire_r", "i", "EOF_r", "a_b", "A_b_2", "out0"]
+    verify(compilation, tmp_path)
+
+
+def test_a_shallow_channel_is_slow_by_just_what_was_predicted(tmp_path):
+    compilation = compile_kernel("shifted_difference", channels={"late": 1})
+    assert verify(compilation, tmp_path).interval > 240
+
+
+@pytest.mark.parametrize("kernel", ["integer_ops", "row_normalize", "separable"])
+def test_the_cpp_agrees_with_amds_integers(kernel, amd_include, tmp_path):
+    compilation = compile_kernel(kernel)
+    compilation.write(tmp_path, compilation.vectors())
+    run_cpp(tmp_path, compilation.report, amd_include)
+
+
+def test_the_estimate_is_close_to_yosys(tmp_path):
+    compilation = compile_kernel("conv_layer", interval=20_000)
+    compilation.write(tmp_path, compilation.vectors())
+    try:
+        cells = synthesise(tmp_path, compilation.report).resources
+    except ToolError as error:
+        pytest.skip(error.message)
+    estimate = compilation.report.resources
+    assert (cells.dsp, cells.bram18) == (estimate.dsp, estimate.bram18)
+    assert 0.7 * cells.lut <= estimate.lut <= 1.3 * cells.lut
+
+
+@pytest.mark.skipif(not shutil.which("yosys"), reason="Yosys is not on PATH")
+@pytest.mark.parametrize("kernel", ["integer_ops", "separable"])
+def test_yosys_reads_the_rtl_as_verilator_does(kernel, tmp_path):
+    """What Yosys understood, written back as Verilog, must give the same results."""
+    compilation = compile_kernel(kernel)
+    report = compilation.report
+    compilation.write(tmp_path, compilation.vectors())
+    names = [name.removeprefix("rtl/") for name in report.rtl]
+    script = f"read_verilog -sv {' '.join(names)}; hierarchy -top {report.top}; proc; opt_expr"
+    subprocess.run(
+        ["yosys", "-q", "-p", f"{script}; write_verilog -noattr all.v"],
+        cwd=tmp_path / "rtl",
+        check=True,
+    )
+    for name in names:
+        (tmp_path / "rtl" / name).write_text("")
+    (tmp_path / "rtl/all.v").rename(tmp_path / "rtl" / names[0])
+    assert run_rtl(tmp_path, report, stall=0).interval == report.interval

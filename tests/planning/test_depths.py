@@ -1,0 +1,81 @@
+"""The timetables' depths and figures, against a token-by-token simulation."""
+
+import random
+
+import numpy as np
+import pytest
+
+from laksa_hls.errors import InputError
+from laksa_hls.planning.depths import size_channels
+from laksa_hls.planning.timing import Actor, End, Fifo, simulate
+from tests.compiling import compile_kernel, compile_text, kernel_path
+
+
+def random_network(seed):
+    generator = random.Random(seed)
+
+    def end(actor, tokens):
+        moments = sorted(generator.sample(range(actor.iterations), tokens))
+        return End(actor, np.array(moments), generator.randint(0, 6))
+
+    source, sink = Actor("in", 12), Actor("out", 12, is_output=True)
+    inner = [
+        Actor(
+            f"p{n}", generator.randint(12, 40), generator.choice([1, 1, 2]), generator.randint(0, 3)
+        )
+        for n in range(5)
+    ]
+    Fifo(8, End(source, np.arange(12)), end(inner[0], 12))
+    Fifo(8, end(inner[-1], 12), End(sink, np.arange(12)))
+    pairs = [(n, n + 1) for n in range(4)] + [sorted(generator.sample(range(5), 2)) for _ in "ab"]
+    for writer, reader in pairs:
+        tokens = generator.randint(1, 12)
+        Fifo(generator.randint(1, 64), end(inner[writer], tokens), end(inner[reader], tokens))
+    return [source, *inner, sink]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_depths_cost_neither_latency_nor_interval(seed):
+    actors = random_network(seed)
+    depths, speed = size_channels(actors)
+    ends = simulate(actors, depths, 60)
+    endless = simulate(actors, dict.fromkeys(depths, 1000), 1)
+    assert ends[0] + 1 == endless[0] + 1 == speed.latency
+    assert ends[-1] - ends[-2] <= speed.interval
+    assert ends[-1] - ends[0] <= 59 * speed.interval + speed.latency
+
+
+def depth_of(report, name):
+    return next(channel.depth for channel in report.channels if channel.name == name)
+
+
+def test_a_bypass_is_as_deep_as_it_must_be_and_no_deeper():
+    report = compile_kernel("shifted_difference").report
+    deepest = max(report.channels, key=lambda channel: channel.depth)
+    assert 40 <= deepest.depth <= 44
+    shallower = compile_kernel("shifted_difference", channels={deepest.name: deepest.depth - 2})
+    assert shallower.report.interval > report.interval
+
+
+def test_a_depth_that_deadlocks_is_refused_with_the_depth_needed():
+    text = kernel_path("shifted_difference").read_text().replace("channel()", "channel(4)")
+    with pytest.raises(
+        InputError, match=r"depth of 4 for channel `\w+` deadlocks.* needs 4\d"
+    ) as caught:
+        compile_text(text)
+    assert "dfg.channel(4)" in text.splitlines()[caught.value.location.line - 1]
+
+
+def test_a_pinned_depth_is_kept_unless_it_misses_the_interval():
+    report = compile_kernel("shifted_difference", channels={"late": 1}).report
+    assert depth_of(report, "late") == 1
+    assert report.interval > 240
+    with pytest.raises(
+        InputError, match=r"`late` slows the kernel to \d+ cycles a frame; it needs"
+    ):
+        compile_kernel("shifted_difference", channels={"late": 1}, interval=240)
+
+
+def test_an_unknown_channel_is_refused():
+    with pytest.raises(InputError, match="no channel `lost`"):
+        compile_kernel("shifted_difference", channels={"lost": 4})

@@ -1,0 +1,46 @@
+import re
+
+import pytest
+
+from laksa_hls.config import load_options
+from laksa_hls.driver.compilation import compile_module
+from laksa_hls.driver.passes import PASSES
+from laksa_hls.frontend.parser import parse_file
+from tests.compiling import assert_computes_reference, compile_text, kernel_path
+from tests.manual import ROOT, assert_transcript_holds, blocks, transcripts
+
+
+@pytest.mark.parametrize("transcript", transcripts(simulating=False), ids=lambda text: text[12:60])
+def test_transcript(transcript, tmp_path):
+    assert_transcript_holds(transcript, tmp_path)
+
+
+def test_the_tutorial_shows_the_example_file():
+    assert blocks("tutorial.md", "mlir") == [(ROOT / "examples/tutorial/blur.mlir").read_text()]
+
+
+def test_the_example_function_compiles():
+    assert_computes_reference(compile_text(blocks("operations.md", "mlir")[0]))
+
+
+def test_the_configurations_are_honoured(tmp_path):
+    reports = []
+    for text in blocks("options.md", "toml"):
+        (path := tmp_path / "options.toml").write_text(text)
+        module = parse_file(kernel_path("conv_layer"))
+        reports.append(compile_module(module, load_options(path, {})).report)
+    pinned, custom = reports
+    assert (pinned.target, pinned.channels[0].depth) == ("zcu104", 16)
+    assert next(one.cycles for one in pinned.processes if one.name == "conv1") == 900 * 576 // 64
+    assert (custom.target, custom.budget.dsp, custom.clock_mhz) == ("my-board", 90, 100)
+
+
+def test_every_pass_is_listed():
+    page = (ROOT / "docs/options.md").read_text()
+    assert [name for name in PASSES if f"| `{name}` |" not in page] == []
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
