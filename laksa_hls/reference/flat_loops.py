@@ -10,6 +10,7 @@ from typing import NoReturn, cast
 
 import networkx as nx
 import numpy as np
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import dfg, laksa
@@ -50,8 +51,9 @@ class _State:
         depth = op.words if isinstance(op, laksa.MemoryOp) else 1
         self.numbers: Integers = np.zeros((depth, word.width), dtype_for(word))
         self.undefined = np.ones((depth, word.width), bool)
-        if isinstance(op, laksa.MemoryOp) and op.contents is not None:
-            self.numbers[:], self.undefined[:] = unpack_array(op.contents), False
+        for name in ("contents", "initial"):
+            if isinstance(words := op.attributes.get(name), DenseIntOrFPElementsAttr):
+                self.numbers[:], self.undefined[:] = unpack_array(words), False
 
 
 class FlatLoop:
@@ -75,11 +77,12 @@ class FlatLoop:
         self._last_tokens: dict[Operation, Signal] = {}
 
     def fire(self) -> None:
-        """Runs every iteration of the loop once, starting with all state undefined."""
-        self._states = {
+        """Runs every iteration of the loop once, with all state undefined but that which lasts."""
+        self._states |= {
             op.handle: _State(op)
             for op in self._process.body.block.ops
             if isinstance(op, laksa.RegisterOp | laksa.MemoryOp)
+            and (op.initial is None or op.handle not in self._states)
         }
         self._last_tokens.clear()
         for start in range(0, self._loop.trip_count, self._batch):
@@ -170,10 +173,12 @@ class FlatLoop:
         state = self._states[op.operands[0]]
         if not operands:
             return signal(state.numbers.copy(), state.undefined.copy())
-        address = operands[0]
-        places, rows = address.numbers.astype(np.int64, copy=False), len(address.numbers)
+        address, *guard = operands
+        idle = guard[0].numbers == 0 if guard else np.zeros((1, 1), bool)
+        places = np.where(idle, 0, address.numbers).astype(np.int64, copy=False)
+        rows = len(places)
         _require(op, int(places.max()) < len(state.numbers), "this address is out of range")
-        undefined = state.undefined[places] | address.mask[..., None]
+        undefined = state.undefined[places] | (address.mask | idle)[..., None]
         return signal(state.numbers[places].reshape(rows, -1), undefined.reshape(rows, -1))
 
     def _update(self, op: Operation, operands: Sequence[Signal]) -> Signal:

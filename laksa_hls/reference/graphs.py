@@ -2,50 +2,44 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NoReturn, cast
+from typing import NoReturn, cast
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from xdsl.dialects.builtin import IntegerType, ModuleOp, Signedness
+from numpy.typing import ArrayLike
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.builtin import Integers
 from laksa_hls.dialects.locations import error_at
-from laksa_hls.errors import InputError
 from laksa_hls.ports import Port
 from laksa_hls.reference.flat_loops import FlatLoop
-from laksa_hls.reference.integers import from_numpy, to_numpy
+from laksa_hls.reference.frames import Results, run_frames
+from laksa_hls.reference.interpreter import Globals
 from laksa_hls.reference.processes import WrittenProcess
 from laksa_hls.reference.queues import Queue
 
 
 def evaluate_graph(
     region: dfg.RegionOp, ports: Sequence[Port], inputs: Sequence[ArrayLike]
-) -> list[NDArray[np.integer[Any]]]:
-    """The results for one frame. `region` is in the form that `import_graph` gives."""
-    if len(inputs) != len(region.input_ports):
-        raise InputError(f"expected {len(region.input_ports)} inputs, but there are {len(inputs)}")
+) -> Results:
+    """Streams the frames through `region`, which is in the form that `import_graph` gives."""
     graph = _Graph(region)
-    for stream, port, given in zip(
-        region.input_ports, ports, map(np.asarray, inputs), strict=False
-    ):
-        if given.size != port.elements or given.dtype.kind not in "biu":
-            raise InputError(
-                f"input {port.name} must hold {port.elements} integers, "
-                f"but has the shape {given.shape} and the type {given.dtype}"
-            )
-        graph.queues[stream].put(from_numpy(given, dfg.port_type(stream).element))
-    graph.run()
 
-    results = []
-    for stream, port in zip(region.output_ports, ports[len(inputs) :], strict=True):
-        queue = graph.queues[stream]
-        if (queue.given, queue.tokens * dfg.port_type(stream).lanes) != (port.elements,) * 2:
-            message = f"a frame gives {port.name} {queue.given} elements, not {port.elements}"
+    def stream(frame: list[Integers]) -> list[Integers]:
+        for end, elements in zip(region.input_ports, frame, strict=True):
+            graph.queues[end].put(elements)
+        graph.run()
+        return list(map(drain, region.output_ports, ports[len(frame) :]))
+
+    def drain(end: SSAValue, port: Port) -> Integers:
+        queue = graph.queues[end]
+        count = queue.given - queue.taken
+        if (count, queue.tokens * dfg.port_type(end).lanes) != (port.elements,) * 2:
+            message = f"a frame gives {port.name} {count} elements, not {port.elements}"
             raise error_at(region, message)
-        element = IntegerType(port.bits, Signedness.SIGNED if port.signed else Signedness.UNSIGNED)
-        results.append(to_numpy(queue.take(queue.tokens).reshape(port.shape), element))
-    return results
+        return queue.take(queue.tokens)
+
+    return run_frames(ports, inputs, stream)
 
 
 class _Graph:
@@ -63,6 +57,7 @@ class _Graph:
 
         module = cast(ModuleOp, region.parent_op())
         definitions = {op.symbol: op for op in module.ops if isinstance(op, dfg.ProcessOp)}
+        globals: Globals = {}
         self._processes: dict[dfg.InstantiateOp, FlatLoop | WrittenProcess] = {}
         for node in region.body.block.ops:
             if isinstance(node, dfg.InstantiateOp):
@@ -70,7 +65,11 @@ class _Graph:
                 pairs = zip(process.body.block.args, node.operands, strict=True)
                 queues: dict[SSAValue, Queue] = {port: self.queues[end] for port, end in pairs}
                 is_flat = isinstance(process.body.block.last_op, laksa.FlatLoopOp)
-                self._processes[node] = (FlatLoop if is_flat else WrittenProcess)(process, queues)
+                self._processes[node] = (
+                    FlatLoop(process, queues)
+                    if is_flat
+                    else WrittenProcess(process, queues, globals)
+                )
 
     def run(self) -> None:
         fed = {self.queues[port] for port in self._region.input_ports}

@@ -95,11 +95,12 @@ class Compiled:
 
     def results(self, inputs):
         """What the program gives, after checking that its flat loops give the same."""
-        expected = evaluate_graph(self.written, self.ports, inputs)
-        actual = evaluate_graph(self.flat, self.ports, inputs)
+        frames = [[frame] for frame in inputs]
+        expected = evaluate_graph(self.written, self.ports, frames)
+        actual = evaluate_graph(self.flat, self.ports, frames)
         for one, other in zip(actual, expected, strict=True):
             np.testing.assert_array_equal(one, other)
-        return expected
+        return [frames[0] for frames in expected]
 
 
 def compile_graph(text):

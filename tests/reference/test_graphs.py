@@ -31,7 +31,7 @@ def test_a_long_chain_needs_no_deep_recursion():
 def test_wrong_inputs_are_refused(inputs, message):
     compiled = compile_graph(CASES["multi_rate"])
     with pytest.raises(InputError, match=message):
-        evaluate_graph(compiled.written, compiled.ports, inputs)
+        evaluate_graph(compiled.written, compiled.ports, [[frame] for frame in inputs])
 
 
 @pytest.mark.parametrize(
@@ -41,4 +41,4 @@ def test_ports_that_are_not_one_frame_are_refused(elements, message):
     compiled = compile_graph(CASES["multi_rate"])
     ports = [compiled.ports[0].model_copy(update={"shape": (elements,)}), compiled.ports[1]]
     with pytest.raises(InputError, match=message):
-        evaluate_graph(compiled.written, ports, [np.arange(elements)])
+        evaluate_graph(compiled.written, ports, [[np.arange(elements)]])

@@ -1,0 +1,52 @@
+"""Takes the frames of a kernel's ports apart, and puts those of its results together."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from xdsl.dialects.builtin import IntegerType, Signedness
+
+from laksa_hls.dialects.builtin import Integers
+from laksa_hls.errors import InputError
+from laksa_hls.ports import Port
+from laksa_hls.reference.integers import from_numpy, to_numpy
+
+Results: TypeAlias = list[NDArray[np.integer[Any]]]
+
+
+def run_frames(
+    ports: Sequence[Port],
+    inputs: Sequence[ArrayLike],
+    run: Callable[[list[Integers]], Sequence[ArrayLike]],
+) -> Results:
+    """Calls `run` on each frame in turn. Inputs and results have a leading frame axis."""
+    sources = [port for port in ports if port.direction == "in"]
+    sinks = ports[len(sources) :]
+    if len(inputs) != len(sources):
+        raise InputError(f"expected {len(sources)} inputs, but there are {len(inputs)}")
+    streams = [
+        [_checked(port, frame) for frame in np.asarray(frames)]
+        for port, frames in zip(sources, inputs, strict=True)
+    ]
+    outcomes = [
+        [
+            to_numpy(np.reshape(result, port.shape), _element(port))
+            for port, result in zip(sinks, run(list(frame)), strict=True)
+        ]
+        for frame in zip(*streams, strict=True)
+    ]
+    return [np.stack(frames) for frames in zip(*outcomes, strict=True)]
+
+
+def _checked(port: Port, frame: NDArray[Any]) -> Integers:
+    if frame.size != port.elements or frame.dtype.kind not in "biu":
+        raise InputError(
+            f"input {port.name} must hold {port.elements} integers, "
+            f"but has the shape {frame.shape} and the type {frame.dtype}"
+        )
+    return from_numpy(frame, _element(port))
+
+
+def _element(port: Port) -> IntegerType:
+    return IntegerType(port.bits, Signedness.SIGNED if port.signed else Signedness.UNSIGNED)
