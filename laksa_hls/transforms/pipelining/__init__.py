@@ -1,0 +1,1 @@
+"""Software pipelining: overlaps the iterations of a loop, as a schedule says."""

@@ -1,0 +1,146 @@
+"""Decides whether two accesses in a loop touch the same element, some iterations apart."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType
+from xdsl.ir import SSAValue
+
+from laksa_hls.dialects import dfg
+from laksa_hls.dialects.builtin import shape_of
+from laksa_hls.dialects.dfg_bodies import Allocation, Loop
+from laksa_hls.transforms.pipelining.accesses import Access, viewed
+from laksa_hls.transforms.pipelining.formulas import Formula, is_satisfiable
+from laksa_hls.transforms.pipelining.loops import constant_step, known_number
+
+
+class Dependence(NamedTuple):
+    distance: int
+    is_exact: bool
+    """False if it is only assumed."""
+
+
+class Dependences:
+    def __init__(self, loop: Loop) -> None:
+        self._loop = loop
+        names: dict[SSAValue, str] = {}
+        self._footprint = cache(lambda access, side: _Footprint(loop, access, side, names))
+
+    def nearest(self, first: Access, second: Access, distances: range) -> Dependence | None:
+        """The least of `distances` at which `second` may touch what `first` touched."""
+        one, other = self._footprint(first, "a"), self._footprint(second, "b")
+        index = self._loop.body.block.args[0]
+        step = self._step(one)
+        constraints = [*one.constraints, *other.constraints, f"{step} >= 1"]
+        is_exact = one.is_exact and other.is_exact
+
+        if self._is_same_memory(one.base, other.base):
+            constraints += [f"{a} = {b}" for a, b in zip(one.element, other.element, strict=True)]
+            if one.base is not None and self._is_made_anew(one.base):
+                distances = range(distances.start, 1)
+        else:
+            is_exact = False
+        for distance in distances:
+            apart = f"{other.term(index)} = {one.term(index)} + {distance} * ({step})"
+            if is_satisfiable([*one.variables, *other.variables], [*constraints, apart]):
+                return Dependence(distance, is_exact)
+        return None
+
+    def _step(self, formula: Formula) -> str | int | None:
+        loop = self._loop
+        return formula.term(loop.step) if isinstance(loop, scf.ForOp) else constant_step(loop)
+
+    def _is_made_anew(self, base: SSAValue) -> bool:
+        is_fresh = isinstance(base.owner, Allocation | dfg.AnyPullOp)
+        return is_fresh and self._loop.body.is_ancestor(base.owner)
+
+    def _is_same_memory(self, one: SSAValue | None, other: SSAValue | None) -> bool:
+        """Whether equal subscripts, and no others, name the same element in any two iterations."""
+        if one is None or other is None:
+            return False
+        if isinstance(one.owner, memref.GetGlobalOp):
+            same_type = one.type == other.type
+            return same_type and isinstance(other.owner, memref.GetGlobalOp)
+        is_fixed = not self._loop.body.is_ancestor(one.owner)
+        return one is other and (is_fixed or self._is_made_anew(one))
+
+
+class _Footprint(Formula):
+    """The elements that an access touches, as subscripts of the memref behind all its views."""
+
+    def __init__(self, loop: Loop, access: Access, side: str, names: dict[SSAValue, str]) -> None:
+        super().__init__(loop, access.op, side, names)
+        self.base = access.target
+        self.element: list[str] = []
+        if self.base is None:
+            return
+        shape = _shape(self.base)
+        if access.subscripts is None:
+            self.element = [self.fresh(extent) for extent in shape]
+        else:
+            terms = self.terms(access.subscripts, access.indices)
+            self.element = list(map(self._within, terms, shape))
+        while source := viewed(self.base):
+            self.element = self._through(self.base, _shape(source))
+            self.base = source
+
+    def _within(self, term: str | None, extent: int) -> str:
+        """Moves an index that is known to leave its dimension to the nearer end."""
+        if term is None:
+            self.is_exact = False
+            return self.fresh(extent)
+        if self.has_parameters or extent < 0:
+            return term
+        outside = f"{term} < 0 or {term} >= {extent}"
+        leaves = is_satisfiable(self.variables, [*self.constraints, outside])
+        return f"max(min({term}, {extent - 1}), 0)" if leaves else term
+
+    def _through(self, view: SSAValue, source: Sequence[int]) -> list[str]:
+        op, shape = view.owner, _shape(view)
+        if isinstance(op, memref.SubviewOp):
+            return self._through_subview(op, source)
+        if isinstance(op, memref.CastOp) and len(shape) == len(source):
+            return self.element
+        element = [self.fresh(extent) for extent in source]
+        if isinstance(op, memref.CastOp) or min((*shape, *source), default=0) < 0:
+            self.is_exact = False
+        else:
+            self.constraints.append(f"{_linear(self.element, shape)} = {_linear(element, source)}")
+        return element
+
+    def _through_subview(self, op: memref.SubviewOp, source: Sequence[int]) -> list[str]:
+        kept = list(zip(self.element, _shape(op.result), strict=True))
+        offsets = _mixed(op.static_offsets, op.offsets)
+        strides = _mixed(op.static_strides, op.strides)
+        sides = zip(offsets, op.static_sizes.get_values(), strides, source, strict=True)
+        element = []
+        for offset, size, stride, extent in sides:
+            # A dimension of size 1 may have been dropped.
+            index = kept.pop(0)[0] if kept and (size != 1 or kept[0][1] == 1) else "0"
+            step = stride if isinstance(stride, int) else known_number(stride)
+            start = f"({offset})" if isinstance(offset, int) else self.term(offset)
+            if step is None or step < 0 or start is None:
+                element.append(self._within(None, extent))
+            else:
+                room = extent - (size - 1) * step if min(size, extent) > 0 else -1
+                element.append(f"({self._within(start, room)} + {step} * ({index}))")
+        return element
+
+
+def _shape(value: SSAValue) -> Sequence[int]:
+    return value.type.shape if isinstance(value.type, dfg.PortType) else shape_of(value.type)
+
+
+def _mixed(
+    static: DenseArrayBase[IntegerType], dynamic: Iterable[SSAValue]
+) -> list[int | SSAValue]:
+    rest = iter(dynamic)
+    return [next(rest) if number == DYNAMIC_INDEX else number for number in static.get_values()]
+
+
+def _linear(element: Sequence[str], shape: Sequence[int]) -> str:
+    terms = (f"{math.prod(shape[axis + 1 :])} * ({index})" for axis, index in enumerate(element))
+    return " + ".join(terms) or "0"
