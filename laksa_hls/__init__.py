@@ -3,6 +3,42 @@
 The names in `__all__`, the command line and the documented files are stable. The rest is internal.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from laksa_hls.errors import InputError, LaksaError, ToolError, VerificationError
+
+if TYPE_CHECKING:
+    from laksa_hls.dialects.printing import print_module
+    from laksa_hls.frontend.parser import parse_text
+    from laksa_hls.transforms.pipelining.pipeliner import pipeline_loops
+
 __version__ = "0.1.0"
 
-__all__ = ["__version__"]
+__all__ = [
+    "InputError",
+    "LaksaError",
+    "ToolError",
+    "VerificationError",
+    "__version__",
+    "parse_text",
+    "pipeline_loops",
+    "print_module",
+]
+
+# These bring in xDSL, which would slow down `laksa-hls --help`.
+_IMPORTED_ON_USE = {
+    "parse_text": "laksa_hls.frontend.parser",
+    "pipeline_loops": "laksa_hls.transforms.pipelining.pipeliner",
+    "print_module": "laksa_hls.dialects.printing",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(_IMPORTED_ON_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

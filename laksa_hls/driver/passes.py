@@ -1,6 +1,7 @@
 """The passes that `opt` and `--passes` can name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -19,12 +20,46 @@ from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.parser import parse_text
 from laksa_hls.lowering.flatten import flatten_processes
 from laksa_hls.transforms.lower_pad_streams import lower_pad_streams
+from laksa_hls.transforms.pipelining.markers import record_part
+from laksa_hls.transforms.pipelining.pipeliner import pipeline_loops
+
+_Step = Callable[[ModuleOp], object]
 
 
 class Pass(NamedTuple):
-    run: Callable[[ModuleOp, Options], object]
+    configure: Callable[[Mapping[str, object]], _Step]
+    """Checks the values of the options that were given."""
     options: tuple[str, ...] = ()
-    """Those of `Options` that it takes."""
+
+
+def _plain(run: _Step) -> Pass:
+    return Pass(lambda _: run)
+
+
+def _with_options(run: Callable[[ModuleOp, Options], object], *names: str) -> Pass:
+    """A pass that takes these fields of `Options`."""
+
+    def configure(given: Mapping[str, object]) -> _Step:
+        options = load_options(None, given)
+        return lambda module: run(module, options)
+
+    return Pass(configure, names)
+
+
+def _with_flags(run: Callable[..., object], **defaults: bool) -> Pass:
+    """A pass that takes flags of its own, as keyword arguments."""
+
+    def configure(given: Mapping[str, object]) -> _Step:
+        for name, value in given.items():
+            if not isinstance(value, bool):
+                raise InputError(f"`{_spelled(name)}` must be true or false, not `{value}`")
+        return partial(run, **{**defaults, **given})
+
+    return Pass(configure, tuple(defaults))
+
+
+def _pipeline(module: ModuleOp, peel_epilogue: bool, annotate: bool) -> None:
+    pipeline_loops(module, peel_epilogue=peel_epilogue, annotate=record_part if annotate else None)
 
 
 def _flatten(module: ModuleOp, options: Options) -> None:
@@ -50,13 +85,14 @@ def _replace(module: ModuleOp, other: ModuleOp) -> None:
 _PLANNING = ("target", "clock", "dsp", "bram", "lut", "port_bits", "interval", "minimize")
 
 PASSES = {
-    "inline-calls": Pass(lambda module, _: inline_calls(module)),
-    "generalize-named-ops": Pass(lambda module, _: generalize_named_ops(module)),
-    "import": Pass(lambda module, _: import_program(module)),
-    "lower-pad-streams": Pass(lambda module, _: lower_pad_streams(module)),
-    "lower-to-dataflow": Pass(_lower, _PLANNING),
-    "flatten-processes": Pass(_flatten, ("target",)),
-    "schedule": Pass(_schedule, _PLANNING),
+    "inline-calls": _plain(inline_calls),
+    "generalize-named-ops": _plain(generalize_named_ops),
+    "import": _plain(import_program),
+    "lower-pad-streams": _plain(lower_pad_streams),
+    "pipeline-loops": _with_flags(_pipeline, peel_epilogue=True, annotate=False),
+    "lower-to-dataflow": _with_options(_lower, *_PLANNING),
+    "flatten-processes": _with_options(_flatten, "target"),
+    "schedule": _with_options(_schedule, *_PLANNING),
 }
 
 
@@ -68,19 +104,24 @@ def run_passes(module: ModuleOp, pipeline: str) -> None:
         cause = str(error).strip().splitlines()[-1].strip()
         hint = "write 'PASS{key=value key=a,b flag},PASS'"
         raise InputError(f"cannot read the passes '{pipeline}': {cause}", hint=hint) from None
-    for chosen, options in steps:
-        chosen.run(module, options)
+    for step in steps:
+        step(module)
         verify(module)
 
 
-def _configured(spec: ArgSpec) -> tuple[Pass, Options]:
+def _configured(spec: ArgSpec) -> _Step:
     if spec.name not in PASSES:
         raise InputError(f"there is no pass `{spec.name}`", hint=f"there are {', '.join(PASSES)}")
     chosen, values = PASSES[spec.name], spec.normalize_parameter_names().parameters
     for key, listed in values.items():
         if key not in chosen.options:
-            known = ", ".join(chosen.options).replace("_", "-") or "none"
-            raise InputError(f"`{spec.name}` has no option `{key}`", hint=f"it takes {known}")
-        if len(listed) != 1:
-            raise InputError(f"the option `{key}` of `{spec.name}` takes one value")
-    return chosen, load_options(None, {key: value for key, (value,) in values.items()})
+            hint = f"it takes {', '.join(map(_spelled, chosen.options)) or 'none'}"
+            raise InputError(f"`{spec.name}` has no option `{_spelled(key)}`", hint=hint)
+        if len(listed) > 1:
+            raise InputError(f"the option `{_spelled(key)}` of `{spec.name}` takes one value")
+    # An option without a value is a flag that is set.
+    return chosen.configure({key: listed[0] if listed else True for key, listed in values.items()})
+
+
+def _spelled(option: str) -> str:
+    return option.replace("_", "-")
