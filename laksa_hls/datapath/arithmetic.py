@@ -29,6 +29,8 @@ class Arithmetic:
     def __init__(self, declarations: Block, body: Block) -> None:
         self.location: LocationAttr = UnknownLoc()
         """Given to every operation emitted from now on."""
+        self.marks: Mapping[str, Attribute] = {}
+        """So are these attributes."""
         self._declarations = declarations
         self._body = body
         self._emitted: dict[Hashable, Wire] = {}
@@ -178,7 +180,7 @@ class Arithmetic:
         op = kind.create(
             operands=operands,
             result_types=[LanesType(result)] if result else [],
-            attributes=attributes or {},
+            attributes={**(attributes or {}), **self.marks},
             location=self.location,
         )
         self._body.add_op(op)

@@ -90,9 +90,11 @@ class Builder(Arithmetic):
         lanes = Lanes(math.prod(token.shape), token.element.bitwidth, value.range.low < 0)
         self.emit(laksa.WriteOp, (port, self.ssa_as(value, lanes), self._condition(guard)))
 
-    def register(self, name: str, width: int, span: Range) -> State:
+    def register(
+        self, name: str, width: int, span: Range, initial: Integers | None = None
+    ) -> State:
         span = _with_zero(span)
-        return State(self.declare_register(name, span.lanes(width)), span)
+        return _state(self.declare_register(name, span.lanes(width)), span, initial)
 
     def get(self, register: State) -> Value:
         word = register.op.word.data
@@ -103,16 +105,20 @@ class Builder(Arithmetic):
         word = self.ssa_as(value, register.op.word.data)
         self.emit(laksa.SetOp, (register.op.handle, word, self._condition(guard)))
 
-    def ram(self, name: str, depth: int, width: int, span: Range) -> State:
+    def ram(
+        self, name: str, depth: int, width: int, span: Range, initial: Integers | None = None
+    ) -> State:
         span = _with_zero(span)
-        return State(self.declare_memory(name, depth, span.lanes(width)), span)
+        return _state(self.declare_memory(name, depth, span.lanes(width)), span, initial)
 
-    def load(self, memory: State, address: Value) -> Value:
-        """One word for each lane of `address`, which must be in range in every iteration."""
+    def load(self, memory: State, address: Value, guard: Value = TRUE, forwarded: int = 0) -> Value:
+        """One word for each lane of `address`, which must be in range where `guard` holds."""
         word = memory.op.word.data
         lanes = word._replace(width=word.width * address.width)
-        operands = (memory.op.handle, self.ssa_as(address, address.lanes))
-        op = self.emit(laksa.LoadOp, operands, lanes)
+        operands = [memory.op.handle, self.ssa_as(address, address.lanes)]
+        operands += [] if number(guard) == 1 else [self._condition(guard)]
+        attributes = {"forwarded": laksa.integer(forwarded)} if forwarded else {}
+        op = self.emit(laksa.LoadOp, operands, lanes, attributes)
         wire = Wire(op.results[0], lanes.width, memory.range)
         return self.named(wire, f"{memory.op.handle.name_hint}_word")
 
@@ -135,6 +141,12 @@ class Builder(Arithmetic):
 
     def _condition(self, value: Value) -> SSAValue:
         return self.ssa_as(value, laksa.CONDITION)
+
+
+def _state(op: laksa.RegisterOp | laksa.MemoryOp, span: Range, initial: Integers | None) -> State:
+    if initial is not None:
+        op.initial = pack_array(initial, op.word.data)
+    return State(op, span)
 
 
 def _with_zero(span: Range) -> Range:

@@ -25,7 +25,7 @@ class Control:
                 f"the limit is {MAX_ITERATIONS:,}"
             )
             raise error_at(loop, message)
-        self._iterations = loop.trip_count
+        self.iterations = loop.trip_count
         self._values: dict[SSAValue, Integers] = {}
         self._known: set[Operation] = set()
         pure = laksa.ConstantOp | laksa.ComputeOp | laksa.ShuffleOp | laksa.CounterOp
@@ -48,7 +48,7 @@ class Control:
                 pending += [cast(Operation, operand.owner) for operand in op.operands]
         for op in (op for op in cast(Operation, value.owner).parent.ops if op in needed):  # type: ignore[union-attr]
             self._values[op.results[0]] = _smallest(self._evaluate(op))
-        return np.broadcast_to(self._values[value], (self._iterations, lanes_of(value).width))
+        return np.broadcast_to(self._values[value], (self.iterations, lanes_of(value).width))
 
     def active(self, op: laksa.ReadOp | laksa.WriteOp) -> Integers:
         """The iterations in which `op` moves a token."""
@@ -69,7 +69,7 @@ class Control:
         return self._count(cast(laksa.CounterOp, op))
 
     def _count(self, op: laksa.CounterOp) -> Integers:
-        steps = np.zeros(self._iterations + 1, np.int64)
+        steps = np.zeros(self.iterations + 1, np.int64)
         np.cumsum(self.trace(op.enable)[:, 0], out=steps[1:])
         if (clear := self.trace(op.clear)[:, 0]).any():
             steps[1:] -= np.maximum.accumulate(steps[1:] * clear)

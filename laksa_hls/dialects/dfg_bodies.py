@@ -1,12 +1,19 @@
 """The upstream operations that a process's body may hold, sorted by what they do."""
 
+import numpy as np
 from xdsl.dialects import affine, arith, memref, scf, tensor
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import SSAValue
 from xdsl.traits import SymbolTable
 
-from laksa_hls.dialects.builtin import Integers, dense_array
+from laksa_hls.dialects.affine import MaxOp
+from laksa_hls.dialects.builtin import Integers, dense_array, shape_of
 from laksa_hls.dialects.locations import error_at
+
+II = "laksa.ii"
+"""Asks that a loop start a trip every so many cycles."""
+UNROLL = "laksa.unroll"
+"""Asks that so many trips of a loop, or all, run side by side."""
 
 Loop = affine.ForOp | scf.ForOp
 Branch = affine.IfOp | scf.IfOp
@@ -35,6 +42,7 @@ Supported = (
     | arith.ConstantOp
     | affine.ApplyOp
     | affine.MinOp
+    | MaxOp
     | memref.CopyOp
     | memref.DeallocOp
     | memref.GetGlobalOp
@@ -56,10 +64,18 @@ def initial_values(loop: Loop) -> tuple[SSAValue, ...]:
     return tuple(loop.inits if isinstance(loop, affine.ForOp) else loop.iter_args)
 
 
-def global_contents(op: memref.GetGlobalOp) -> Integers:
+def global_of(op: memref.GetGlobalOp) -> memref.GlobalOp:
     table = SymbolTable.lookup_symbol(op, op.name_)
     if not isinstance(table, memref.GlobalOp) or table.type != op.memref.type:
         raise error_at(op, f"there is no memref.global {op.name_} of type {op.memref.type}")
-    if table.constant is None or not isinstance(table.initial_value, DenseIntOrFPElementsAttr):
-        raise error_at(op, f"{op.name_} must be constant: a process cannot keep state in a global")
-    return dense_array(table.initial_value)
+    return table
+
+
+def global_contents(op: memref.GetGlobalOp) -> Integers:
+    """At the start. A mutable global with no initial value holds zeros."""
+    table = global_of(op)
+    if isinstance(table.initial_value, DenseIntOrFPElementsAttr):
+        return dense_array(table.initial_value)
+    if table.constant is not None:
+        raise error_at(op, f"{op.name_} is constant, and so needs a value")
+    return np.zeros(shape_of(op.memref.type), np.int64)

@@ -20,6 +20,7 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     opt_attr_def,
+    opt_operand_def,
     region_def,
     result_def,
     traits_def,
@@ -41,6 +42,13 @@ from laksa_hls.dialects.lanes import (
 )
 
 CONDITION = Lanes(1, 1, signed=False)
+SOURCE = "source"
+"""Of an operation from a loop with stages: numbers for that loop, and for its operation there."""
+STAGE = "stage"
+"""The stage that the user gave that operation. A stage is II cycles long."""
+PART = "part"
+"""The part of a software pipeline that an operation came from."""
+
 STORAGE_KINDS = ("registers", "lut", "bram")
 
 ARITY = {
@@ -113,17 +121,29 @@ def _parse_defined_value(parser: Parser) -> SSAValue:
 
 @irdl_op_definition
 class RegisterOp(LaksaOp):
-    """Carries a word from one iteration to a later one. Undefined at the start of a frame."""
+    """Carries a word from one iteration to a later one. Undefined at the start of a frame.
+
+    With an `initial` word, it has that after reset and keeps its word from frame to frame.
+    """
 
     name = "laksa.register"
     word = attr_def(LanesType)
+    initial = opt_attr_def(DenseIntOrFPElementsAttr)
     handle = result_def(StateType)
+
+    def verify_(self) -> None:
+        if self.initial is not None:
+            fits = self.initial.get_shape() == (self.word.data.width,)
+            _require(fits, "the initial word has not one value for each lane")
+            is_set = any(isinstance(use.operation, SetOp) for use in self.handle.uses)
+            _require(is_set, "a register with an initial word must be set")
 
 
 @irdl_op_definition
 class MemoryOp(LaksaOp):
     """A ROM if it has `contents` (depth x lanes), else a RAM, undefined at the start of a frame.
 
+    A RAM with `initial` contents starts with those, and keeps its words from frame to frame.
     It has one read port and one write port. A load with several addresses reads as many copies.
     """
 
@@ -131,6 +151,7 @@ class MemoryOp(LaksaOp):
     word = attr_def(LanesType)
     depth = attr_def(IntegerAttr)
     contents = opt_attr_def(DenseIntOrFPElementsAttr)
+    initial = opt_attr_def(DenseIntOrFPElementsAttr)
     storage = opt_attr_def(StringAttr)
     """One of `STORAGE_KINDS`, once planned."""
     handle = result_def(StateType)
@@ -150,9 +171,9 @@ class MemoryOp(LaksaOp):
         _require(self.words > 0, "a memory has at least one word")
         known = self.storage is None or self.storage.data in STORAGE_KINDS
         _require(known, f"the storage is none of {', '.join(STORAGE_KINDS)}")
-        if self.contents is not None:
+        for words in (one for one in (self.contents, self.initial) if one is not None):
             shape = (self.words, self.word.data.width)
-            _require(self.contents.get_shape() == shape, "the contents are not depth x lanes")
+            _require(words.get_shape() == shape, "the contents are not depth x lanes")
 
 
 @irdl_op_definition
@@ -301,14 +322,20 @@ class SetOp(Update):
 
 @irdl_op_definition
 class LoadOp(Access):
-    """One word for each lane of `address`, laid end to end."""
+    """One word for each lane of `address`, laid end to end. Undefined unless `guard` holds."""
 
     name = "laksa.load"
     memory = operand_def(StateType)
     address = operand_def(LanesType)
+    guard = opt_operand_def(LanesType)
+    forwarded = opt_attr_def(IntegerAttr)
+    """The loop takes a word that was stored this few iterations ago from registers instead."""
     result = result_def(LanesType)
 
     def verify_(self) -> None:
+        _require_condition(*self.operands[2:])
+        is_rom = isinstance(self.memory.owner, MemoryOp) and self.memory.owner.contents is not None
+        _require(not (is_rom and self.guard), "a load from a ROM has no guard")
         word, address = _word(self.memory, MemoryOp).data, lanes_of(self.address)
         words = word._replace(width=word.width * address.width)
         _require(lanes_of(self.result) == words, "the result is not one word for each address")
@@ -346,6 +373,7 @@ class FlatLoopOp(IRDLOperation):
     name = "laksa.loop"
     iterations = attr_def(IntegerAttr)
     ii = opt_attr_def(IntegerAttr)
+    wanted_ii = opt_attr_def(IntegerAttr)
     issue = opt_attr_def(IntegerAttr)
     """The cycle in which an iteration takes its inputs and reserves room for its outputs."""
     body = region_def("single_block")

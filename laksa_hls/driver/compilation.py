@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from laksa_hls.backends.hls.top import emit_hls
@@ -15,7 +16,13 @@ from laksa_hls.driver.fitting import fit
 from laksa_hls.driver.folder import write_folder
 from laksa_hls.driver.hardware import Hardware
 from laksa_hls.driver.passes import run_passes
-from laksa_hls.driver.program import Program, expected_outputs, import_program, module_of
+from laksa_hls.driver.program import (
+    Program,
+    expected_outputs,
+    import_program,
+    keeps_state,
+    module_of,
+)
 from laksa_hls.planning.storage import process_resources
 from laksa_hls.report import ChannelReport, LoopReport, ProcessReport, Report
 from laksa_hls.simulation.vectors import load_vectors, random_inputs
@@ -23,6 +30,8 @@ from laksa_hls.simulation.vectors import load_vectors, random_inputs
 Progress = Callable[[str], None]
 
 _RANDOM_FRAMES = 3
+_LONGEST_RUN = 24
+"""The most frames that the RTL testbench runs unless it is told."""
 _LARGE_FRAME = 1 << 20
 """Elements. One such frame has enough variety, and takes the reference long enough."""
 
@@ -47,9 +56,19 @@ class Compilation:
             )
         else:
             given = load_vectors(data, ports)
+        if keeps_state(self.program):
+            return self._unrepeated(given, max(frames or _LONGEST_RUN, given.frames))
         return Vectors(
             given.inputs, given.outputs or expected_outputs(self.program, ports, given.inputs)
         )
+
+    def _unrepeated(self, given: Vectors, frames: int) -> Vectors:
+        """A testbench repeats vectors that run out, which would be wrong where state lasts."""
+        inputs = [np.resize(array, (frames, *array.shape[1:])) for array in given.inputs]
+        outputs = expected_outputs(self.program, self.report.ports, inputs)
+        for array, known in zip(outputs, given.outputs, strict=False):
+            array[: len(known)] = known
+        return Vectors(inputs, outputs)
 
     def write(self, folder: Path, vectors: Vectors) -> None:
         write_folder(folder, self.files | testbench_files(self.report, vectors, self.probes))

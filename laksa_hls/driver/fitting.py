@@ -10,13 +10,14 @@ from xdsl.ir import Operation
 
 from laksa_hls.config import Options
 from laksa_hls.datapath.control import MAX_ITERATIONS
-from laksa_hls.dialects.dfg import RegionOp
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.driver.hardware import Hardware, realise
 from laksa_hls.driver.program import Program, module_of
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.functions import function_ports
+from laksa_hls.frontend.memrefs import is_on_memrefs
 from laksa_hls.lowering.assembly import Plan, assemble
+from laksa_hls.lowering.functions import function_as_graph
 from laksa_hls.lowering.prepare import prepare_graph
 from laksa_hls.planning.planner import SAME_SPEED, Planner
 from laksa_hls.report import Budget
@@ -29,18 +30,10 @@ _UNLIMITED = 1 << 40
 
 def fit(program: Program, options: Options) -> Hardware:
     """Leaves `program` as it is."""
-    if isinstance(program, FuncOp):
+    if isinstance(program, FuncOp) and not is_on_memrefs(program):
         hardware = _Fitting(program, options).best()
     else:
-        hardware = realise(_copy(program), options)
-        if "dsp" in _excess(hardware, options.budget):
-            hardware = realise(_copy(program), options, use_dsp=False)
-        _check_pins(options, [process.name for process in hardware.design.processes])
-        for name, pin in options.nodes.items():
-            if pin.model_fields_set - {"memory"}:
-                raise InputError(
-                    f"`{name}` is a written process, so only its `memory` can be pinned"
-                )
+        hardware = _fit_written(program, options)
     if _excess(hardware, options.budget):
         _refuse(program, hardware, options)
     if options.interval is not None and hardware.speed.interval > options.interval:
@@ -116,8 +109,24 @@ class _Fitting:
         return realise(region, self._options)
 
 
-def _copy(region: RegionOp) -> RegionOp:
-    return next(op for op in module_of(region).clone().ops if isinstance(op, RegionOp))
+def _fit_written(program: Program, options: Options) -> Hardware:
+    """Written loops set their own parallelism. All that can give is DSPs, and copies of RAMs."""
+
+    def attempt(*, use_dsp: bool = True, replicate: bool = True) -> Hardware:
+        top = next(op for op in module_of(program).clone().ops if isinstance(op, Program))
+        graph = function_as_graph(top, options.clocked_target) if isinstance(top, FuncOp) else top
+        return realise(graph, options, use_dsp=use_dsp, replicate=replicate)
+
+    hardware = attempt()
+    _check_pins(options, [process.name for process in hardware.design.processes])
+    for name, pin in options.nodes.items():
+        if pin.model_fields_set - {"memory"}:
+            raise InputError(f"`{name}` is a written process, so only its `memory` can be pinned")
+    use_dsp = "dsp" not in _excess(hardware, options.budget)
+    hardware = hardware if use_dsp else attempt(use_dsp=False)
+    if _excess(hardware, options.budget):
+        return attempt(use_dsp=use_dsp, replicate=False)
+    return hardware
 
 
 def _check_pins(options: Options, names: list[str]) -> None:

@@ -27,11 +27,14 @@ class Hardware:
     resources: Resources
 
 
-def realise(region: RegionOp, options: Options, *, use_dsp: bool = True) -> Hardware:
-    """`use_dsp` is for the processes that the user wrote."""
+def realise(
+    region: RegionOp, options: Options, *, use_dsp: bool = True, replicate: bool = True
+) -> Hardware:
+    """The flags say what the processes that the user wrote may spend on speed."""
     module, target = module_of(region), options.clocked_target
     dataflow = print_module(module)
-    flatten_processes(module, target if use_dsp else target.model_copy(update={"dsp": 0}))
+    offered = target if use_dsp else target.model_copy(update={"dsp": 0})
+    flatten_processes(module, offered, replicate=replicate)
     # Only flat loops show their rates, and only rates show what a frame is.
     ports = fit_ports(region, balance(region), options.port_bits, target)
     design = schedule_design(module, region, ports, target)

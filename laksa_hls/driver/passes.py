@@ -12,6 +12,7 @@ from xdsl.utils.exceptions import ArgSpecParseError
 from laksa_hls.config import Options, load_options
 from laksa_hls.dialects.verification import verify
 from laksa_hls.driver.fitting import fit
+from laksa_hls.driver.loop_schedules import schedule_loops
 from laksa_hls.driver.program import import_program, module_of
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.calls import inline_calls
@@ -90,6 +91,7 @@ PASSES = {
     "import": _plain(import_program),
     "lower-pad-streams": _plain(lower_pad_streams),
     "pipeline-loops": _with_flags(_pipeline, peel_epilogue=True, annotate=False),
+    "schedule-loops": _with_options(schedule_loops, "target", "clock", "dsp", "bram", "lut"),
     "lower-to-dataflow": _with_options(_lower, *_PLANNING),
     "flatten-processes": _with_options(_flatten, "target"),
     "schedule": _with_options(_schedule, *_PLANNING),

@@ -1,4 +1,4 @@
-"""A user's program, checked and in canonical form: a function on tensors, or a dataflow graph."""
+"""A user's program, checked and in canonical form: a function, or a dataflow graph."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.dialects.memref import GlobalOp
 
-from laksa_hls.dialects.dfg import DefinitionOp, RegionOp
+from laksa_hls.dialects.dfg import DefinitionOp, LoopOp, ProcessOp, RegionOp
+from laksa_hls.dialects.dfg_bodies import Allocation
 from laksa_hls.frontend.functions import import_function
 from laksa_hls.frontend.graphs import import_graph
+from laksa_hls.frontend.memrefs import is_on_memrefs
 from laksa_hls.ports import Port
 from laksa_hls.reference.graphs import evaluate_graph
-from laksa_hls.reference.interpreter import holds_memrefs_or_loops
 from laksa_hls.reference.memrefs import evaluate_memref_function
 from laksa_hls.reference.tensors import evaluate_function
 
@@ -31,13 +33,25 @@ def module_of(program: Program) -> ModuleOp:
     return module
 
 
+def keeps_state(program: Program) -> bool:
+    """Whether a frame's results may depend on earlier frames."""
+    for op in module_of(program).walk():
+        process = op.parent_op()
+        if isinstance(op, Allocation) and isinstance(process, ProcessOp):
+            if any(isinstance(other, LoopOp) for other in process.body.ops):
+                return True
+        elif "initial" in op.attributes or (isinstance(op, GlobalOp) and op.constant is None):
+            return True
+    return False
+
+
 def expected_outputs(
     program: Program, ports: Sequence[Port], inputs: Sequence[NDArray[Any]]
 ) -> list[NDArray[Any]]:
     """Every array has a leading frame axis."""
     if isinstance(program, RegionOp):
         return evaluate_graph(program, ports, inputs)
-    if holds_memrefs_or_loops(program):
+    if is_on_memrefs(program):
         return evaluate_memref_function(program, ports, inputs)
     frames = [evaluate_function(program, frame) for frame in zip(*inputs, strict=True)]
     return [np.stack(arrays) for arrays in zip(*frames, strict=True)]

@@ -1,6 +1,7 @@
-"""Imports a program that is written as a function on tensors.
+"""Imports a program that is written as a function.
 
-The canonical form is a module with one function, whose shapes are all static. It holds:
+The canonical form is a module with one function, whose shapes are all static. A function on memrefs
+keeps its loops and its globals. One on tensors holds:
 
 - `arith.constant`, and `tensor.empty`, `pad`, `collapse_shape`, `expand_shape`, `extract_slice` and
   `concat`, with no operands for sizes or offsets;
@@ -13,7 +14,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from xdsl.dialects import arith, tensor
+from xdsl.dialects import arith, memref, tensor
 from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, TensorType
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.dialects.linalg.ops import GenericOp
@@ -29,6 +30,7 @@ from laksa_hls.frontend.calls import callee_of, calls_in, inline_calls_in, is_pr
 from laksa_hls.frontend.checks import check_function
 from laksa_hls.frontend.decompose import decompose_tensor_ops
 from laksa_hls.frontend.elementwise import generalize_elementwise_ops
+from laksa_hls.frontend.memrefs import check_memref_function, is_on_memrefs
 from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.shapes import resolve_shapes
 from laksa_hls.frontend.types import check_type
@@ -38,15 +40,24 @@ from laksa_hls.ports import Port
 def import_function(module: ModuleOp) -> FuncOp:
     """Rewrites `module` to the canonical form, and returns its function."""
     function = _find_top(module)
-    _check_signature(function)
+    name = function.sym_name.data
+    if len(function.body.blocks) > 1 or not isinstance(function.body.block.last_op, ReturnOp):
+        raise error_at(function, f"@{name} must be one block that ends in a return")
     inline_calls_in(function, [function])
+    on_memrefs = is_on_memrefs(function)
+    if not on_memrefs:
+        _check_signature(function)
     assert function.parent is not None
     function.parent.detach_op(function)
     for op in list(module.ops):
-        Rewriter.erase_op(op, safe_erase=False)
+        if not (on_memrefs and isinstance(op, memref.GlobalOp)):
+            Rewriter.erase_op(op, safe_erase=False)
     module.body.block.add_op(function)
 
     generalize_named_ops(module)
+    if on_memrefs:
+        check_memref_function(function)
+        return function
     resolve_shapes(function)
     decompose_tensor_ops(function)
     generalize_elementwise_ops(function)
@@ -115,8 +126,6 @@ def _check_signature(function: FuncOp) -> None:
     for kind, types in (("arguments", signature.inputs), ("results", signature.outputs)):
         if not types.data:
             raise error_at(function, f"@{name} has no {kind}, and a kernel needs at least one")
-    if len(function.body.blocks) > 1 or not isinstance(function.body.block.last_op, ReturnOp):
-        raise error_at(function, f"@{name} must be one block that ends in a return")
 
 
 def _hoist_invariants(function: FuncOp) -> None:

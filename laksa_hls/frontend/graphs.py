@@ -8,10 +8,12 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
 from laksa_hls.dialects import dfg
+from laksa_hls.dialects.dfg_bodies import global_of
 from laksa_hls.dialects.locations import error_at, located, location_of
 from laksa_hls.errors import Note
 from laksa_hls.frontend.calls import inline_calls
 from laksa_hls.frontend.connections import check_connections, order_nodes
+from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.operators import operator_as_process
 from laksa_hls.frontend.process_bodies import check_process
 
@@ -23,6 +25,7 @@ def import_graph(module: ModuleOp) -> dfg.RegionOp:
     that feed it.
     """
     inline_calls(module)
+    generalize_named_ops(module)
     definitions = {op.symbol: op for op in module.ops if isinstance(op, dfg.DefinitionOp)}
     top = _find_top(module, definitions)
     for side, ports in (("input", top.input_ports), ("output", top.output_ports)):
@@ -39,7 +42,18 @@ def import_graph(module: ModuleOp) -> dfg.RegionOp:
     module.body.block.add_ops([*processes, graph.region])
     for process in processes:
         check_process(process)
+    _check_globals(processes)
     return graph.region
+
+
+def _check_globals(processes: Sequence[dfg.ProcessOp]) -> None:
+    owners: dict[memref.GlobalOp, dfg.ProcessOp] = {}
+    for process in processes:
+        for op in (op for op in process.walk() if isinstance(op, memref.GetGlobalOp)):
+            owner = owners.setdefault(table := global_of(op), process)
+            if table.constant is None and owner is not process:
+                message = f"@{owner.symbol} and @{process.symbol} share the mutable {op.name_}"
+                raise error_at(op, message, hint="processes share only channels and constants")
 
 
 def _find_top(module: ModuleOp, definitions: Mapping[str, dfg.DefinitionOp]) -> dfg.DefinitionOp:

@@ -1,12 +1,69 @@
-"""Imports a function on memrefs."""
+"""The checks and the ports of a function on memrefs."""
 
+import re
 from collections.abc import Iterator
+from typing import Literal
 
 from xdsl.dialects import affine, memref
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, TensorType, UnrankedMemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.linalg.ops import GenericOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
+
+from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.dfg_bodies import Branch, Loop
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.frontend.process_bodies import check_body, check_value_type
+from laksa_hls.names import Namer
+from laksa_hls.ports import Port
+
+
+def is_on_memrefs(function: FuncOp) -> bool:
+    """Whether it is written as loops, and not as operations on tensors."""
+    ops = [op for block in function.body.blocks for op in block.ops]
+    types = [*function.function_type.inputs, *(type for op in ops for type in op.result_types)]
+    has_memrefs = any(isinstance(type, MemRefType | UnrankedMemRefType) for type in types)
+    return has_memrefs or any(isinstance(op, Loop | Branch) for op in ops)
+
+
+def check_memref_function(function: FuncOp) -> None:
+    name, signature = function.sym_name.data, function.function_type
+    for type in (*signature.inputs, *signature.outputs):
+        if isinstance(type, TensorType):
+            message = f"@{name} has loops or memrefs, so it cannot take or return {type}"
+            raise error_at(function, message, hint="use a memref")
+        check_value_type(function, type)
+    check_body(function.body, "a function on memrefs")
+    directions = {port.direction for port in memref_ports(function)}
+    if "in" not in directions:
+        raise error_at(function, f"@{name} loads from no argument, and a kernel needs an input")
+    if "out" not in directions:
+        raise error_at(function, f"@{name} stores to no argument, and a kernel needs an output")
+
+
+def memref_ports(function: FuncOp) -> list[Port]:
+    """The arguments that it loads from, then those that it stores to, then its results."""
+    roles, namer = argument_roles(function), Namer()
+    sides: dict[Literal["in", "out"], list[tuple[str, Attribute]]] = {"in": [], "out": []}
+    for argument, role in zip(function.args, roles, strict=True):
+        # mlir-opt calls every argument `arg0`, `arg1`, ...
+        name = re.sub(r"^arg\d+$", "", argument.name_hint or "")
+        for direction, is_port in zip(sides, role, strict=True):
+            if is_port:
+                sides[direction].append(
+                    (f"{name}_{direction}" if name and all(role) else name, argument.type)
+                )
+    sides["out"] += [("", type) for type in function.function_type.outputs]
+    return [
+        Port(
+            name=namer.claim(name or f"{direction}{position}"),
+            direction=direction,
+            shape=shape_of(type),
+            type=str(element_type_of(type)).replace("index", "i64"),
+        )
+        for direction, listed in sides.items()
+        for position, (name, type) in enumerate(listed)
+    ]
 
 
 def argument_roles(function: FuncOp) -> list[tuple[bool, bool]]:

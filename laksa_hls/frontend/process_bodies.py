@@ -4,11 +4,14 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     AffineSetAttr,
+    TensorType,
     UnrankedMemRefType,
     UnrankedTensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.func import ReturnOp
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Attribute, Operation, Region
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineConstantExpr, AffineExpr
 
 from laksa_hls.dialects import dfg, laksa
@@ -23,20 +26,33 @@ _DIVISIONS = (AffineBinaryOpKind.FloorDiv, AffineBinaryOpKind.CeilDiv, AffineBin
 
 def check_process(process: dfg.ProcessOp) -> None:
     for port in process.body.block.args:
-        _check_type(process, dfg.port_type(port).element)
+        check_value_type(process, dfg.port_type(port).element)
     if isinstance(process.body.block.last_op, laksa.FlatLoopOp):
         _check_flat(process)
         return
-    for op in process.body.walk():
-        is_dfg = isinstance(op, dfg.LoopOp | dfg.AnyPullOp | dfg.AnyPushOp)
-        if not (is_dfg or isinstance(op, Supported) or op.name in SCALAR_OPS):
-            raise error_at(op, f"{op.name} is not supported in a process")
-        # A subview belongs to the pad idiom, whose own checks say more.
-        for result in () if isinstance(op, memref.SubviewOp) else op.results:
-            _check_type(op, result.type)
+    check_body(process.body, "a process")
+
+
+def check_body(body: Region, holder: str) -> None:
+    is_pad = any("fill_with" in op.attributes for op in body.walk())
+    for op in body.walk():
+        is_own = isinstance(op, dfg.LoopOp | dfg.AnyPullOp | dfg.AnyPushOp | ReturnOp)
+        if not (is_own or _is_linalg(op) or isinstance(op, Supported) or op.name in SCALAR_OPS):
+            raise error_at(op, f"{op.name} is not supported in {holder}")
+        # The pad idiom's own checks say more about its subview.
+        for result in () if is_pad and isinstance(op, memref.SubviewOp) else op.results:
+            check_value_type(op, result.type)
         if isinstance(op, memref.GetGlobalOp):
             global_contents(op)
         _check_divisors(op)
+
+
+def _is_linalg(op: Operation) -> bool:
+    if isinstance(op, linalg.GenericOp):
+        if any(isinstance(type, TensorType) for type in op.operand_types):
+            raise error_at(op, "among written loops, a linalg operation must be on memrefs")
+        return True
+    return isinstance(op, linalg.YieldOp | linalg.IndexOp)
 
 
 def _check_flat(process: dfg.ProcessOp) -> None:
@@ -46,7 +62,7 @@ def _check_flat(process: dfg.ProcessOp) -> None:
             raise error_at(op, f"{op.name} cannot stand ahead of a laksa.loop")
 
 
-def _check_type(op: Operation, type: Attribute) -> None:
+def check_value_type(op: Operation, type: Attribute) -> None:
     unranked = isinstance(type, UnrankedMemRefType | UnrankedTensorType)
     if unranked or any(extent < 0 for extent in shape_of(type)):
         raise error_at(op, f"dynamic shapes are not supported: {type}")

@@ -40,7 +40,9 @@ class Process:
 
     @property
     def note(self) -> str:
-        return _text(self.pipeline.process, NOTE)
+        pipeline = self.pipeline
+        limit = f"has II {pipeline.ii}, since {pipeline.limit}" if pipeline.limit else ""
+        return "; it ".join(filter(None, [_text(pipeline.process, NOTE), limit]))
 
 
 class Transfer(NamedTuple):

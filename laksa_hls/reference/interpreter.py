@@ -255,14 +255,6 @@ class Interpreter:
         return run
 
 
-def holds_memrefs_or_loops(function: func.FuncOp) -> bool:
-    """Whether `function` needs this interpreter, and not the one for functions on tensors."""
-    results = (result for op in function.walk() for result in op.results)
-    return any(isinstance(value.type, MemRefType) for value in (*function.args, *results)) or any(
-        isinstance(op, Loop | Branch) for op in function.walk()
-    )
-
-
 def _clamp(index: int, extent: int) -> int:
     return 0 if index < 0 else index if index < extent else extent - 1
 

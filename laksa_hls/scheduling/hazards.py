@@ -3,17 +3,14 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-import numpy as np
 from xdsl.ir import SSAValue
 
 from laksa_hls.datapath.control import Control
+from laksa_hls.datapath.touches import Touches, least_distance
 from laksa_hls.dialects import laksa
-from laksa_hls.dialects.lanes import Integers, StateType
-
-HORIZON = 16
-"""Accesses that are further apart than this are taken to be just this far apart."""
+from laksa_hls.dialects.lanes import StateType
 
 
 class Hazard(NamedTuple):
@@ -33,31 +30,26 @@ def accesses(loop: laksa.FlatLoopOp) -> dict[SSAValue, list[laksa.Access]]:
 
 def hazards(loop: laksa.FlatLoopOp, control: Control | None) -> Iterator[Hazard]:
     """Without `control`, any two addresses may be the same."""
-    for users in accesses(loop).values():
+    for state, users in accesses(loop).items():
+        if not any(isinstance(op, laksa.Update) for op in users):
+            continue
+        memory = state.owner if isinstance(state.owner, laksa.MemoryOp) else None
+        touches = {op: _touches(control, op) for op in users} if control and memory else {}
         for (i, earlier), (j, later) in itertools.permutations(enumerate(users), 2):
             if isinstance(earlier, laksa.Update) or isinstance(later, laksa.Update):
-                yield Hazard(earlier, later, _distance(control, earlier, later, least=int(i > j)))
+                least = int(i > j)
+                if isinstance(later, laksa.LoadOp) and later.forwarded and i > j:
+                    least += later.forwarded.value.data
+                distance: int | None = least
+                if memory and touches:
+                    # Where a frame starts undefined, a load need not see the last frame's stores.
+                    wraps = isinstance(later, laksa.Update) or memory.initial is not None
+                    period = loop.trip_count if wraps else None
+                    distance = least_distance(touches[earlier], touches[later], least, period)
+                if distance is not None:
+                    yield Hazard(earlier, later, distance)
 
 
-def _distance(
-    control: Control | None, earlier: laksa.Access, later: laksa.Access, least: int
-) -> int:
-    first, second = _words(control, earlier), _words(control, later)
-    if first is None or second is None:
-        return least
-    for distance in range(least, HORIZON):
-        same = np.roll(first, distance, axis=0) == second
-        # A frame starts with undefined state, so a load need not see the last frame's stores.
-        if same[0 if isinstance(later, laksa.Update) else distance :].any():
-            return distance
-    return HORIZON
-
-
-def _words(control: Control | None, op: laksa.Access) -> Integers | None:
-    """The addresses in each iteration, or -1 for none, if counters decide them."""
-    if not (isinstance(op, laksa.LoadOp | laksa.StoreOp) and control and control.knows(op.address)):
-        return None
-    addresses = control.trace(op.address)
-    if isinstance(op, laksa.StoreOp) and control.knows(op.guard):
-        return np.where(control.trace(op.guard), addresses, -1)
-    return addresses
+def _touches(control: Control, op: laksa.Access) -> Touches:
+    access = cast(laksa.LoadOp | laksa.StoreOp, op)
+    return Touches.of(control, access.guard, access.address)

@@ -16,10 +16,12 @@ from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import VerificationError
+from laksa_hls.scheduling.given_stages import with_given_stages
 from laksa_hls.scheduling.hazards import Hazard, accesses, hazards
+from laksa_hls.scheduling.obstacles import obstacle
 from laksa_hls.scheduling.operators import latency_of, stage_ns, timing_of
 from laksa_hls.scheduling.problem import Dependence, Problem, Schedule, SharedPort, Task, Timing
-from laksa_hls.scheduling.solver import solve
+from laksa_hls.scheduling.solver import solve, solve_at
 from laksa_hls.scheduling.verifier import verify
 from laksa_hls.targets import Target
 
@@ -37,6 +39,8 @@ class Pipeline:
     cycles: dict[Operation, int]
     hazards: list[Hazard]
     control: Control
+    limit: str
+    """What keeps the II from being less, if the scheduler chose one above 1."""
 
     @property
     def stages(self) -> int:
@@ -62,16 +66,30 @@ def verified_pipeline(process: ProcessOp, target: Target) -> Pipeline:
     found = list(hazards(loop, control))
     ops = [op for op in loop.ops if not isinstance(op, laksa.ConstantOp)]
     problem = _problem(loop, ops, found, target)
+    limit = ""
     if loop.ii is None:
-        if (solved := solve(problem)) is None:
-            raise error_at(loop, "whether this process moves a token depends on a division")
-        loop.ii, loop.issue = laksa.integer(solved.ii), laksa.integer(solved.cycles[-1])
+        solved, limit = _solve(loop, with_given_stages(problem, ops, control))
+        loop.ii, loop.issue = laksa.integer(solved.ii), laksa.integer(solved.cycles[len(ops)])
         for op, cycle in zip(ops, solved.cycles, strict=False):
             op.attributes[CYCLE] = laksa.integer(cycle)
     cycles = {op: _number(op, CYCLE) for op in ops}
     ii, issue = _number(loop, "ii"), _number(loop, "issue")
     verify(problem, Schedule(ii, (*cycles.values(), issue)))
-    return Pipeline(process, loop, ii, issue, cycles, found, control)
+    return Pipeline(process, loop, ii, issue, cycles, found, control, limit)
+
+
+def _solve(loop: laksa.FlatLoopOp, problem: Problem) -> tuple[Schedule, str]:
+    wanted = loop.wanted_ii.value.data if loop.wanted_ii else None
+    if wanted and (exact := solve_at(problem, wanted)):
+        return exact, ""
+    best = solve(problem)
+    if wanted:
+        cause, notes = obstacle(problem, wanted)
+        hint = f"II {best.ii} works: set laksa.ii = {best.ii}" if best else None
+        raise error_at(loop, f"II {wanted} cannot be met: {cause}", notes=notes, hint=hint)
+    if best is None:
+        raise error_at(loop, "whether this process moves a token depends on a division")
+    return best, obstacle(problem, best.ii - 1).summary if best.ii > 1 else ""
 
 
 def recurrence_ii(process: ProcessOp, target: Target) -> int:
@@ -102,8 +120,9 @@ def _problem(
     dependences = [edge for op in ops for edge in _dependences(op, number)]
     for earlier, later, distance in found:
         gap = int(isinstance(earlier, laksa.Update))
-        reason = f"the order of accesses to {_state_name(earlier)}"
-        dependences.append(Dependence(number[earlier], number[later], gap, distance, reason))
+        state = _state_name(earlier)
+        ends, reason = (number[earlier], number[later]), f"the order of accesses to {state}"
+        dependences.append(Dependence(*ends, gap, distance, reason, state=state))
     ports = [
         SharedPort(
             f"the {side} port of {_state_name(sharing[0])}", tuple(map(number.__getitem__, sharing))

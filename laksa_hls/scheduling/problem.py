@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from laksa_hls.errors import Location
 
+GIVEN_STAGE = "the stage that it was given"
+"""The reason of a dependence that only a user's request brings."""
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -34,6 +37,8 @@ class Dependence:
     distance: int = 0
     reason: str = "its operand"
     carries_value: bool = False
+    state: str = ""
+    """The register or memory that it passes through."""
 
 
 @dataclass(frozen=True)

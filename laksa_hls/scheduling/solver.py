@@ -1,51 +1,86 @@
 """A modulo scheduler: the least II, and at that II the fewest pipeline registers.
 
 Every rule becomes a bound on the difference of two start cycles. The corners of such a system are
-whole numbers, so a linear programme solves it exactly.
+whole numbers, so a linear programme solves it exactly. Only the order in which a port's users take
+their turns is a choice, and an integer programme makes it where program order will not do.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from laksa_hls.linear_program import LinearProgram
 from laksa_hls.scheduling.problem import Dependence, Problem, Schedule
 
 # Against one for each register bit: among equals, the shorter pipeline wins.
 _COST_OF_A_CYCLE = 1 / 64
+_MOST_USERS_TO_REORDER = 12
 
 
 def solve(problem: Problem) -> Schedule | None:
     """None if the tasks of one iteration wait for each other in a circle."""
-    bounds = [*problem.dependences, *_stage_cuts(problem), *_port_turns(problem)]
     sequential = sum(task.timing.latency + 1 for task in problem.tasks)
-    infeasible, ii = 0, 1
-    while (best := _solve_at(problem, bounds, ii)) is None:
+    ii = max((len(port.users) for port in problem.ports), default=1)
+    infeasible = ii - 1
+    while (best := solve_at(problem, ii)) is None:
         if ii > sequential:
             return None
         infeasible, ii = ii, 2 * ii
     while best.ii - infeasible > 1:
         ii = (infeasible + best.ii) // 2
-        if (better := _solve_at(problem, bounds, ii)) is None:
+        if (better := solve_at(problem, ii)) is None:
             infeasible = ii
         else:
             best = better
     return best
 
 
-def _solve_at(problem: Problem, bounds: list[Dependence], ii: int) -> Schedule | None:
-    program = LinearProgram()
-    starts = [program.variable(_COST_OF_A_CYCLE) for _ in problem.tasks]
+def solve_at(problem: Problem, ii: int) -> Schedule | None:
+    bounds = [*problem.dependences, *stage_cuts(problem)]
+    in_order = port_turns(port.users for port in problem.ports)
+    found = _fewest_registers(problem, [*bounds, *in_order], ii)
+    if found is None and (orders := _port_orders(problem, bounds, ii)):
+        return _fewest_registers(problem, [*bounds, *port_turns(orders)], ii)
+    return found
+
+
+def _fewest_registers(problem: Problem, bounds: list[Dependence], ii: int) -> Schedule | None:
+    program, starts = _differences(problem, bounds, ii)
     held = [program.variable(task.bits) for task in problem.tasks]
-    for bound in bounds:
-        difference = [(starts[bound.after], 1), (starts[bound.before], -1)]
-        program.require(difference, low=bound.gap - bound.distance * ii)
-        if bound.carries_value:
-            program.require([*difference, (held[bound.before], -1)], high=bound.gap)
+    for bound in (bound for bound in bounds if bound.carries_value):
+        wait = [(starts[bound.after], 1), (starts[bound.before], -1), (held[bound.before], -1)]
+        program.require(wait, high=bound.gap)
     values = program.solve()
     return Schedule(ii, tuple(round(values[start]) for start in starts)) if values else None
 
 
-def _stage_cuts(problem: Problem) -> Iterator[Dependence]:
+def _port_orders(problem: Problem, bounds: list[Dependence], ii: int) -> list[list[int]]:
+    """For each port, an order of its users that allows `ii`; none if there is no such order."""
+    sizes = [len(port.users) for port in problem.ports]
+    if not sizes or max(sizes) > min(ii, _MOST_USERS_TO_REORDER):
+        return []
+    program, starts = _differences(problem, bounds, ii)
+    for port in problem.ports:
+        for first, second in itertools.combinations(port.users, 2):
+            swapped = program.variable(binary=True)
+            gap = [(starts[second], 1), (starts[first], -1), (swapped, ii)]
+            program.require(gap, 1, ii - 1)
+    if (values := program.solve(tolerance=1)) is None:
+        return []
+    return [sorted(port.users, key=lambda user: values[starts[user]]) for port in problem.ports]
+
+
+def _differences(
+    problem: Problem, bounds: list[Dependence], ii: int
+) -> tuple[LinearProgram, list[int]]:
+    program = LinearProgram()
+    starts = [program.variable(_COST_OF_A_CYCLE) for _ in problem.tasks]
+    for bound in bounds:
+        difference = [(starts[bound.after], 1), (starts[bound.before], -1)]
+        program.require(difference, low=bound.gap - bound.distance * ii)
+    return program, starts
+
+
+def stage_cuts(problem: Problem) -> Iterator[Dependence]:
     """A register somewhere along each path of logic that is too slow for one stage."""
     operands: list[list[int]] = [[] for _ in problem.tasks]
     for edge in problem.dependences:
@@ -62,7 +97,8 @@ def _stage_cuts(problem: Problem) -> Iterator[Dependence]:
         onward = {}
         for origin, delay in arrivals.items():
             if incoming and delay + incoming > problem.stage_ns:
-                yield Dependence(origin, position, problem.tasks[origin].timing.latency + 1)
+                gap = problem.tasks[origin].timing.latency + 1
+                yield Dependence(origin, position, gap, reason="the clock")
             elif outgoing is None:
                 onward[origin] = delay + incoming
         if own := (incoming if outgoing is None else outgoing):
@@ -70,9 +106,9 @@ def _stage_cuts(problem: Problem) -> Iterator[Dependence]:
         paths.append(onward)
 
 
-def _port_turns(problem: Problem) -> Iterator[Dependence]:
-    """The users of a port take turns in program order, and finish before the next iteration's."""
-    for port in problem.ports:
-        for earlier, later in itertools.pairwise(port.users):
-            yield Dependence(earlier, later, 1)
-        yield Dependence(port.users[-1], port.users[0], 1, distance=1)
+def port_turns(orders: Iterable[Sequence[int]]) -> Iterator[Dependence]:
+    """The users of each port take turns in this order, and finish before the next iteration's."""
+    for users in orders:
+        for earlier, later in itertools.pairwise(users):
+            yield Dependence(earlier, later, 1, reason="a shared port")
+        yield Dependence(users[-1], users[0], 1, distance=1, reason="a shared port")

@@ -61,8 +61,14 @@ class Pad:
 
 
 def find_pads(module: ModuleOp) -> list[Pad]:
-    """Every use of the idiom. In a dfg definition, nothing else may cast or subview a memref."""
-    ops = [op for top in module.ops if isinstance(top, dfg.DefinitionOp) for op in top.walk()]
+    """Every use of the idiom. A definition with a part of one may cast or subview nothing else."""
+    definitions = (list(top.walk()) for top in module.ops if isinstance(top, dfg.DefinitionOp))
+    ops = [
+        op
+        for own in definitions
+        if any(_casts_memref(op) or "fill_with" in op.attributes for op in own)
+        for op in own
+    ]
     casts = [op for op in ops if _casts_memref(op)]
     for cast in casts:
         if len(cast.operands) != 1:

@@ -5,9 +5,11 @@ module laksa_ram #(
   parameter int DEPTH = 2,
   parameter int COPIES = 1,
   parameter STYLE = "distributed",
+  parameter FILE = "",  // the words that it starts with; a reset does not bring them back
   localparam int BITS = DEPTH > 1 ? $clog2(DEPTH) : 1
 ) (
   input  logic clk_i,
+  input  logic read_i,
   input  logic [COPIES*BITS-1:0] read_address_i,
   output logic [COPIES*WIDTH-1:0] read_data_o,
   input  logic write_i,
@@ -18,9 +20,10 @@ module laksa_ram #(
     (* ram_style = STYLE *) logic [WIDTH-1:0] words [DEPTH];
     logic [WIDTH-1:0] word_q;
 
+    initial if (FILE != "") $readmemh(FILE, words);
     always_ff @(posedge clk_i) begin
       if (write_i) words[write_address_i] <= write_data_i;
-      word_q <= words[read_address_i[copy*BITS +: BITS]];
+      if (read_i) word_q <= words[read_address_i[copy*BITS +: BITS]];
     end
     assign read_data_o[copy*WIDTH +: WIDTH] = word_q;
   end

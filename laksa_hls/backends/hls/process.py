@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import cast
 
+import numpy as np
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
 
-from laksa_hls.backends.hls.expressions import scalar_type, token_type
+from laksa_hls.backends.hls.expressions import number, scalar_type, token_type
 from laksa_hls.backends.hls.registers import in_cpp_order, needless_copies
 from laksa_hls.backends.hls.variables import Variables, native_type, sources
 from laksa_hls.backends.hls.views import (
@@ -14,6 +16,7 @@ from laksa_hls.backends.hls.views import (
     Branch,
     Call,
     Function,
+    Label,
     Pragma,
     Statement,
     Variable,
@@ -52,14 +55,21 @@ class _Translation:
         function.state += [self._kept(op.result) for op in counters]
         steps = in_cpp_order([op for op in ops if not isinstance(op, laksa.CounterOp)])
         self._variables.aliases = {op.result: op.register for op in needless_copies(steps)}
-        for computes, run in itertools.groupby(steps, lambda op: isinstance(op, laksa.ComputeOp)):
-            if computes:
-                function.body += self._variables.compute(cast(list[laksa.ComputeOp], list(run)))
-            else:
-                function.body += [statement for op in run for statement in self._access(op)]
+        has_parts = any(map(_part, steps))
+        for part, members in itertools.groupby(steps, _part):
+            if has_parts:
+                function.body.append(Label(names.namer.claim(part or "common")))
+            function.body += self._statements(members)
         # Last first, since a counter may itself be the condition of a later one.
         function.body += [statement for op in counters[::-1] for statement in self._step(op)]
         function.tables = list(self._variables.tables.values())
+
+    def _statements(self, ops: Iterable[Operation]) -> Iterator[Statement]:
+        for computes, run in itertools.groupby(ops, lambda op: isinstance(op, laksa.ComputeOp)):
+            if computes:
+                yield from self._variables.compute(cast(list[laksa.ComputeOp], list(run)))
+            else:
+                yield from (statement for op in run for statement in self._access(op))
 
     def _kept(self, value: SSAValue) -> Variable:
         lanes = lanes_of(value)
@@ -67,14 +77,19 @@ class _Translation:
 
     def _declare(self, op: Operation) -> Iterator[Statement]:
         if isinstance(op, laksa.RegisterOp):
-            word = op.word.data
-            yield Variable(scalar_type(word), self._names[op.handle], word.width, "0")
+            name, word = self._names[op.handle], op.word.data
+            if op.initial is None:
+                yield Variable(scalar_type(word), name, word.width, "0")
+            else:
+                yield Variable(f"static {scalar_type(word)}", name, word.width, _listed(op.initial))
+                yield Pragma("reset", {"variable": name})
         elif isinstance(op, laksa.MemoryOp):
             name, word = self._names[op.handle], op.word.data
             shape = (op.words, word.width) if word.width > 1 else (op.words,)
             if op.contents is None:
                 extents = "".join(f"[{extent}]" for extent in shape)
-                yield Variable(f"static {scalar_type(word)}", name + extents)
+                words = "" if op.initial is None else f"{{{_listed(op.initial)}}}"
+                yield Variable(f"static {scalar_type(word)}", name + extents, value=words)
                 kind = "ram_s2p" if op.copies == 1 else "ram_1wnr"
             else:
                 self._variables.table(
@@ -151,7 +166,12 @@ class _Translation:
         width = lanes.width // lanes_of(op.address).width
         if width == lanes.width:
             word = f"{memory}[{variables.scalar(op.address).text}]"
-            yield from self._fetch(op.result, word + _lane_of(op.result, LANE))
+            word += _lane_of(op.result, LANE)
+            if op.guard is None:
+                yield from self._fetch(op.result, word)
+            else:
+                yield self._kept(op.result)
+                yield from self._when(op.guard, self._fill(op.result, word))
             return
         name, addresses = self._names[op.result], sources(op.address)
         yield Variable(scalar_type(lanes), name, lanes.width)
@@ -196,6 +216,17 @@ class _Translation:
             following = f"{wraps} : {name}.to_int() + {step}"
         count = self._when(op.enable, [Assignment(name, following)])
         return self._when(op.clear, [Assignment(name, "0")], count)
+
+
+def _part(op: Operation) -> str:
+    part = op.attributes.get(laksa.PART)
+    return part.data if isinstance(part, StringAttr) else ""
+
+
+def _listed(initial: DenseIntOrFPElementsAttr) -> str:
+    """Without the zeros at the end, which C++ supplies."""
+    values = np.trim_zeros(unpack_array(initial).ravel(), "b").tolist()
+    return ", ".join(map(number, values)) or "0"
 
 
 def _lane_of(value: SSAValue, index: str) -> str:

@@ -30,6 +30,12 @@ class Call:
 
 
 @dataclass
+class Label:
+    macro: ClassVar = "label"
+    name: str
+
+
+@dataclass
 class Pragma:
     macro: ClassVar = "pragma"
     directive: str
@@ -52,7 +58,7 @@ class Branch:
     otherwise: list["Statement"] = field(default_factory=list)
 
 
-Statement = Variable | Assignment | Call | Pragma | LaneLoop | Branch
+Statement = Variable | Assignment | Call | Label | Pragma | LaneLoop | Branch
 
 
 @dataclass

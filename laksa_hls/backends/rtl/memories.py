@@ -34,13 +34,15 @@ class Memories:
         self._stores: dict[laksa.MemoryOp, list[_Store]] = defaultdict(list)
 
     def load(self, op: laksa.LoadOp, stage: int, live: Callable[[], str]) -> None:
+        """`live` gives the condition on which it reads."""
         memory, signals = cast(laksa.MemoryOp, op.memory.owner), self._signals
         if memory not in self._words:
             word = memory.word.data
             lanes = word._replace(width=word.width * memory.copies)
             net = signals.declare(signals.state, self._names[op.result], lanes, packed=True)
             self._words[memory] = signals.track(net)
-        turn = live() if self._loads[memory] else ""
+        is_shared = sum(isinstance(use.operation, laksa.LoadOp) for use in op.memory.uses) > 1
+        turn = live() if is_shared or op.guard else "1'b1"
         self._loads[memory].append((turn, self._address(op, stage, memory.copies)))
         signals.bind(op.result, stage + 1, self._words[memory])
 
@@ -61,17 +63,24 @@ class Memories:
             wires = {"clk_i": "clk_i", "read_address_i": _choice(self._loads[memory])}
             wires["read_data_o"] = net.name
             storage = memory.storage.data if memory.storage else "lut"
+            if (
+                words := memory.initial if memory.contents is None else memory.contents
+            ) is not None:
+                file = f"{self._module}.{name}.hex"
+                parameters["FILE"] = f'"{file}"'
+                self.files[file] = _hex_lines(unpack_array(words), word)
             if memory.contents is None:
+                wires["read_i"] = " || ".join(turn for turn, _ in self._loads[memory])
                 module, parameters["STYLE"] = "laksa_ram", RAM_STYLES[storage]
                 stores = self._stores[memory] or [_Store("1'b0", "'0", "'0")]
                 wires["write_i"] = " || ".join(store.enable for store in stores)
+                if memory.initial is not None:
+                    # Until the first edge in reset, any stage may seem to hold an iteration.
+                    wires["write_i"] = f"rst_ni && ({wires['write_i']})"
                 wires["write_address_i"] = _choice([(one.enable, one.address) for one in stores])
                 wires["write_data_i"] = _choice([(one.enable, one.word) for one in stores])
             else:
-                file = f"{self._module}.{name}.hex"
                 module, parameters["STYLE"] = "laksa_rom", _ROM_STYLES[storage]
-                parameters["FILE"] = f'"{file}"'
-                self.files[file] = _hex_lines(unpack_array(memory.contents), word)
             instance = self._names.namer.claim(f"u_{name}")
             apart = module == "laksa_rom" and storage != "bram" and memory.words > _SMALL_ROM
             self.section.items.append(

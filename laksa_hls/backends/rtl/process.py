@@ -9,11 +9,11 @@ from laksa_hls.backends.rtl.expressions import number, packed_type, sized
 from laksa_hls.backends.rtl.handshake import Handshake
 from laksa_hls.backends.rtl.memories import Memories
 from laksa_hls.backends.rtl.signals import Net, Signals
-from laksa_hls.backends.rtl.views import Counter, Drive, Instance, Module, Pin
+from laksa_hls.backends.rtl.views import Counter, Drive, Instance, Module, Pin, Registers
 from laksa_hls.backends.segments import segments
 from laksa_hls.backends.values import ValueNames, is_folded_shift
 from laksa_hls.dialects import laksa
-from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.dialects.lanes import lanes_of, unpack_array
 from laksa_hls.planning.design import Process
 from laksa_hls.scheduling.operators import latency_of
 
@@ -104,10 +104,9 @@ class ProcessModule:
             case laksa.GetOp():
                 signals.bind(op.result, stage, self._register(op.register))
             case laksa.SetOp():
-                value, enable = signals.lanes(op.value, stage), self._when(op.guard, stage)
-                signals.drive(self._register(op.register), "cast", [value], stage, enable)
+                self._set(op, stage)
             case laksa.LoadOp():
-                self._memories.load(op, stage, lambda: self._handshake.live(stage))
+                self._memories.load(op, stage, lambda: self._when(op.guard, stage))
             case laksa.StoreOp():
                 self._memories.store(op, stage, self._when(op.guard, stage))
 
@@ -120,8 +119,8 @@ class ProcessModule:
     def _condition(self, value: SSAValue, stage: int) -> str:
         return self._signals.word("", self._signals.lanes(value, stage), 1, stage)
 
-    def _when(self, guard: SSAValue, stage: int) -> str:
-        condition = self._condition(guard, stage)
+    def _when(self, guard: SSAValue | None, stage: int) -> str:
+        condition = self._condition(guard, stage) if guard else "1'b1"
         if condition == "1'b0":
             return condition
         return self._handshake.live(stage) + ("" if condition == "1'b1" else f" && {condition}")
@@ -137,6 +136,18 @@ class ProcessModule:
             net = signals.declare(signals.state, self._names[handle], word, clocked=True)
             self._registers[handle] = signals.track(net)
         return self._registers[handle]
+
+    def _set(self, op: laksa.SetOp, stage: int) -> None:
+        signals, net = self._signals, self._register(op.register)
+        value, enable = signals.lanes(op.value, stage), self._when(op.guard, stage)
+        if (initial := cast(laksa.RegisterOp, op.register.owner).initial) is None:
+            signals.drive(net, "cast", [value], stage, enable)
+            return
+        block, bits = Registers(enable), net.lanes.bits
+        for lane, (source, start) in enumerate(zip(value, unpack_array(initial), strict=True)):
+            block.assignments.append((net.lane(str(lane)), signals.word("", [source], bits, stage)))
+            block.resets.append((net.lane(str(lane)), number(int(start), bits)))
+        signals.stages[stage].items.append(block)
 
     def _count(self, op: laksa.CounterOp, stage: int) -> None:
         signals, name, lanes = self._signals, self._names[op.result], lanes_of(op.result)

@@ -35,6 +35,7 @@ class Registers:
     macro: ClassVar = "registers"
     enable: str
     assignments: list[tuple[str, str]] = field(default_factory=list)
+    resets: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass

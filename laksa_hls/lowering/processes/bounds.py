@@ -49,21 +49,28 @@ def static_values(values: tuple[SSAValue, ...]) -> tuple[int, ...] | None:
 
 def induction_range(loop: Loop) -> range:
     """The values that the loop's index takes."""
-
-    def known(*values: SSAValue) -> tuple[int, ...]:
-        if (numbers := static_values(values)) is None:
-            raise error_at(loop, "the bounds and the step of a loop in a process must be constants")
-        return numbers
-
+    bounds = static_values(bound_operands(loop))
+    assert bounds is not None, "every loop has been given constant bounds"
     if isinstance(loop, affine.ForOp):
-        start = max(_results(loop.lowerBoundMap.data, known(*loop.lowerBoundOperands)))
-        stop = min(_results(loop.upperBoundMap.data, known(*loop.upperBoundOperands)))
-        step = loop.step.value.data
-    else:
-        start, stop, step = known(loop.lb, loop.ub, loop.step)
+        count = len(loop.lowerBoundOperands)
+        start = max(_results(loop.lowerBoundMap.data, bounds[:count]))
+        return range(start, min(_results(loop.upperBoundMap.data, bounds[count:])), step_of(loop))
+    return range(bounds[0], bounds[1], step_of(loop))
+
+
+def bound_operands(loop: Loop) -> tuple[SSAValue, ...]:
+    if isinstance(loop, affine.ForOp):
+        return (*loop.lowerBoundOperands, *loop.upperBoundOperands)
+    return loop.lb, loop.ub
+
+
+def step_of(loop: Loop) -> int:
+    step = loop.step.value.data if isinstance(loop, affine.ForOp) else static_value(loop.step)
+    if step is None:
+        raise error_at(loop, "the step of a loop must be a constant")
     if step < 1:
         raise error_at(loop, f"the step of a loop must be positive, not {step}")
-    return range(start, stop, step)
+    return step
 
 
 def _results(map: AffineMap, operands: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,18 +1,24 @@
 """Decides where a process keeps each memref: in lanes, all at hand at once, or in a RAM."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import shape_of
-from laksa_hls.dialects.dfg_bodies import Allocation, Store, View
+from laksa_hls.dialects.dfg_bodies import Allocation, Load, Store, View
+from laksa_hls.dialects.lanes import Integers, unpack_array
 
 MOST_REGISTER_ELEMENTS = 16
 """A memref of up to this many elements is kept in registers, which have no ports to share."""
+_MOST_PICKED_BY_DATA = 4
+"""With more, the multiplexer would lengthen a recurrence that a RAM's forwarding keeps short."""
+
+INITIAL = "laksa.initial"
+IN_RAM = "laksa.in_ram"
 
 
 def element_count(value: SSAValue) -> int:
@@ -49,9 +55,33 @@ def is_mutable(buffer: SSAValue) -> bool:
     return isinstance(buffer.type, MemRefType) and bool(writers_of(buffer))
 
 
-def needs_ram(buffer: SSAValue) -> bool:
-    return (
-        isinstance(buffer.owner, Allocation)
-        and element_count(buffer) > MOST_REGISTER_ELEMENTS
-        and not any(isinstance(op, dfg.AnyPushOp | memref.CopyOp) for op in users_of(buffer))
+def initial_contents(buffer: SSAValue) -> Integers | None:
+    """Of a memref that lasts from firing to firing."""
+    contents = (
+        buffer.owner.attributes.get(INITIAL) if isinstance(buffer.owner, Allocation) else None
     )
+    return unpack_array(contents) if isinstance(contents, DenseIntOrFPElementsAttr) else None
+
+
+def needs_ram(buffer: SSAValue) -> bool:
+    if not isinstance(buffer.owner, Allocation):
+        return False
+    users, size = list(users_of(buffer)), element_count(buffer)
+    if any(isinstance(op, dfg.AnyPushOp | memref.CopyOp) for op in users):
+        return False
+    if IN_RAM in buffer.owner.attributes or size > MOST_REGISTER_ELEMENTS:
+        return True
+    indices = (index for op in users if isinstance(op, Load | Store) for index in op.indices)
+    return size > _MOST_PICKED_BY_DATA and _depends_on_data(indices)
+
+
+def _depends_on_data(values: Iterable[SSAValue]) -> bool:
+    pending, seen = list(values), set[SSAValue]()
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            is_carried = isinstance(value, BlockArgument) and value.index > 0
+            if is_carried or isinstance(value.owner, Load | dfg.AnyPullOp):
+                return True
+            pending += value.owner.operands if isinstance(value.owner, Operation) else ()
+    return False

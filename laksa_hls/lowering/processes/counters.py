@@ -1,26 +1,41 @@
 """Gives every step of a firing its condition on counters, and carries values around loops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation
 
 from laksa_hls.datapath.adders import weighted_sum
 from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.control import MAX_ITERATIONS
 from laksa_hls.datapath.nest import Nest
 from laksa_hls.datapath.values import TRUE, Value
+from laksa_hls.dialects import laksa
 from laksa_hls.dialects.builtin import bit_width
-from laksa_hls.dialects.dfg_bodies import initial_values
+from laksa_hls.dialects.dfg import ProcessOp
+from laksa_hls.dialects.dfg_bodies import II, initial_values
+from laksa_hls.dialects.locations import error_at, location_of
+from laksa_hls.errors import Note
 from laksa_hls.lowering.processes.buffers import element_count
 from laksa_hls.lowering.processes.operations import Operations
 from laksa_hls.lowering.processes.scope import Scope
-from laksa_hls.lowering.processes.steps import Layout, Repeat, Run
+from laksa_hls.lowering.processes.steps import Layout, Repeat, Run, Transfer, lay_out
 from laksa_hls.lowering.processes.storage import signed_range
+from laksa_hls.targets import Target
 
 
-def lower_firing(builder: Builder, firing: Layout) -> None:
+def lower_firing(process: ProcessOp, target: Target, ops: Sequence[Operation]) -> Operations:
+    """Lowers `ops` into `process`, all but what waits for `Operations.finish`."""
+    firing = lay_out(ops)
+    if firing.steps > MAX_ITERATIONS:
+        message = f"a firing would take {firing.steps:,} steps; the limit is {MAX_ITERATIONS:,}"
+        raise error_at(process, message)
+    builder = Builder(process, target, firing.steps)
     scope = Scope(builder)
     operations = Operations(builder, scope, firing)
     walk = _Walk(builder, scope, operations)
     walk.layout(firing, walk.nest(firing.only_loop, firing, TRUE), 0)
-    operations.finish()
+    return operations
 
 
 class _Walk:
@@ -75,9 +90,29 @@ class _Walk:
         edge = (nest.last if last else nest.first)(depth, len(nest.extents))
         return self._builder.all_of(nest.enable, edge)
 
+    def _request_ii(self, repeat: Repeat) -> None:
+        """A process has one II, so the least that any of its loops asks for holds."""
+        loop, flat, steps = repeat.loop, self._builder.loop, repeat.body.steps
+        if not isinstance(asked := loop.attributes.get(II), IntegerAttr):
+            return
+        has_stages = any(laksa.STAGE in op.attributes for op in loop.body.walk())
+        if steps > (1 if has_stages else asked.value.data):
+            moves = [op for op in loop.body.walk() if isinstance(op, Transfer)]
+            port = max((op.port for op in moves), key=[op.port for op in moves].count)
+            raise error_at(
+                loop,
+                f"II {asked.value.data} cannot be met: "
+                f"each trip moves {steps} tokens through the port %{port.name_hint}",
+                notes=[Note("one moves here", location_of(op)) for op in moves if op.port is port],
+                hint=f"II {steps} suits the port" + ", in a loop without stages" * has_stages,
+            )
+        if flat.wanted_ii is None or asked.value.data // steps < flat.wanted_ii.value.data:
+            flat.wanted_ii, flat.location = laksa.integer(asked.value.data // steps), loop.location
+
     def _repeat(self, repeat: Repeat, nest: Nest, depth: int) -> None:
         builder, scope, loop = self._builder, self._scope, repeat.loop
         builder.location = loop.location
+        self._request_ii(repeat)
         index, *arguments = loop.body.block.args
         if index.uses:
             scaled = weighted_sum(builder, [(nest.index(depth), repeat.indices.step)])

@@ -13,7 +13,7 @@ def flat_position(builder: Builder, indices: Sequence[Value], shape: Sequence[in
     """The row-major position. An index outside its dimension is moved to the nearer end."""
     terms, stride = [], 1
     for index, extent in reversed(list(zip(indices, shape, strict=True))):
-        terms.append((_clamp(builder, index, extent), stride))
+        terms.append((clamp(builder, index, extent), stride))
         stride *= extent
     return weighted_sum(builder, terms)
 
@@ -22,7 +22,7 @@ def extract(
     builder: Builder, name: str, whole: Value, indices: Sequence[Value], shape: Sequence[int]
 ) -> Value:
     # Constant indices are applied first, to leave the smallest multiplexer or ROM.
-    known = [number(_clamp(builder, *pair)) for pair in zip(indices, shape, strict=True)]
+    known = [number(clamp(builder, *pair)) for pair in zip(indices, shape, strict=True)]
     cut = tuple(slice(None) if place is None else place for place in known)
     lanes = np.arange(whole.width).reshape(shape)[cut]
     moving = [index for index, place in zip(indices, known, strict=True) if place is None]
@@ -82,5 +82,5 @@ class Draft:
         self._whole = self._builder.select(guard, value, self.whole)
 
 
-def _clamp(builder: Builder, index: Value, extent: int) -> Value:
+def clamp(builder: Builder, index: Value, extent: int) -> Value:
     return builder.compute("min", builder.compute("max", index, 0), extent - 1)

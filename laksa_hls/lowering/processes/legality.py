@@ -8,35 +8,15 @@ from xdsl.ir import Attribute, Operation
 
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import bit_width, shape_of
-from laksa_hls.dialects.dfg_bodies import Allocation, Branch, Loop, View, initial_values
-from laksa_hls.dialects.locations import error_at, location_of
-from laksa_hls.errors import Note
+from laksa_hls.dialects.dfg_bodies import Allocation, Branch, Loop, View, global_of, initial_values
+from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.processes.buffers import element_count, writers_of
-from laksa_hls.lowering.stages import MAX_TOKEN_BITS
 
 
-def check_flattenable(process: dfg.ProcessOp) -> None:
-    for op in process.body.walk():
+def check_flattenable(process: Operation) -> None:
+    for op in process.walk():
         _check_types(op)
         _check_memrefs(op)
-    ops = list(process.body.block.ops)
-    outside = [op for op in ops if not isinstance(op, dfg.LoopOp)]
-    if len(outside) < len(ops):
-        for op in (inner for outer in outside for inner in outer.walk()):
-            _check_repeatable(op)
-
-
-def _check_repeatable(op: Operation) -> None:
-    """What stands outside the dfg.loop runs once, but the flat loop runs it in every firing."""
-    if isinstance(op, dfg.AnyPullOp | dfg.AnyPushOp):
-        raise error_at(op, f"{op.name} must be inside the dfg.loop, so that every firing is alike")
-    if isinstance(op, Allocation) and (writers := writers_of(op.results[0])):
-        raise error_at(
-            op,
-            "a memref outside the dfg.loop keeps state between firings, which is not supported",
-            notes=[Note("it is written here", location_of(writers[-1]))],
-            hint="if each firing fills it anew, allocate it inside the dfg.loop",
-        )
 
 
 def _check_types(op: Operation) -> None:
@@ -65,19 +45,15 @@ def _layouts(types: Sequence[Attribute]) -> list[tuple[tuple[int, ...], int]]:
 
 
 def _check_memrefs(op: Operation) -> None:
-    makes_memrefs = Allocation | View | dfg.PullAsMemRefOp | memref.GetGlobalOp
+    makes_memrefs = Allocation | View | memref.SubviewOp | dfg.PullAsMemRefOp | memref.GetGlobalOp
     gives_memref = any(isinstance(type, MemRefType) for type in op.result_types)
     if gives_memref and not isinstance(op, makes_memrefs):
         raise error_at(op, f"{op.name} cannot choose between memrefs; use tensors")
     if isinstance(op, Allocation) and "fill_with" in op.attributes:
         raise error_at(op, "fill_with has a meaning only in the pad idiom, which needs a subview")
-    if isinstance(op, memref.GetGlobalOp) and (writers := writers_of(op.memref)):
+    if (
+        isinstance(op, memref.GetGlobalOp)
+        and global_of(op).constant
+        and (writers := writers_of(op.memref))
+    ):
         raise error_at(writers[-1], f"{op.name_} is constant, and cannot be written")
-    if isinstance(op, memref.CopyOp):
-        bits = element_count(op.source) * bit_width(op.source.type)
-        if bits > MAX_TOKEN_BITS:
-            raise error_at(
-                op,
-                f"memref.copy moves at most {MAX_TOKEN_BITS} bits, not {bits}",
-                hint="copy a larger memref with a loop",
-            )

@@ -1,6 +1,7 @@
 """Lowers the operations of one step."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from xdsl.dialects import affine, arith, memref, scf, tensor
 from xdsl.dialects.builtin import IndexType, MemRefType
@@ -16,6 +17,7 @@ from xdsl.ir.affine import (
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.values import TRUE, Value, constant
 from laksa_hls.dialects import dfg
+from laksa_hls.dialects.affine import MaxOp
 from laksa_hls.dialects.arith import constant_array
 from laksa_hls.dialects.builtin import bit_width, shape_of
 from laksa_hls.dialects.dfg_bodies import (
@@ -30,40 +32,53 @@ from laksa_hls.dialects.dfg_bodies import (
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.processes import buffers
 from laksa_hls.lowering.processes.elements import Draft, extract, flat_position
+from laksa_hls.lowering.processes.marks import marks_of
 from laksa_hls.lowering.processes.moments import Moment
+from laksa_hls.lowering.processes.ram import Ram
 from laksa_hls.lowering.processes.scope import Scope
 from laksa_hls.lowering.processes.steps import Layout, Path, Run, Transfer
-from laksa_hls.lowering.processes.storage import LaneBuffer, Ram, zeros
+from laksa_hls.lowering.processes.storage import LaneBuffer, zeros
 from laksa_hls.lowering.processes.transfers import Transfers
+from laksa_hls.lowering.processes.wiring import connect_rams
 from laksa_hls.lowering.scalars import ScalarOp, lower_affine, lower_scalar
 
 _Indexed = Transfer | Load | Store | tensor.InsertOp
 
 
 class Operations:
-    def __init__(self, builder: Builder, scope: Scope, firing: Layout) -> None:
-        self._builder = builder
+    def __init__(self, builder: Builder, scope: Scope, firing: Layout | None) -> None:
+        """Without a `firing`, every operand is a constant and nothing is emitted."""
+        self.builder = builder
+        self._is_folding = firing is None
         self._scope = scope
-        self._runs = {op: run for run in firing.runs() for op, _ in run.ops}
+        self._runs = {op: run for run in (firing.runs() if firing else ()) for op, _ in run.ops}
         self._transfers = Transfers(builder)
         self._buffers: dict[SSAValue, Ram | LaneBuffer] = {}
         self._step: Value = TRUE
         self._fleeting = False
         """Whether the operation at hand has read something that may change after this step."""
 
+    @property
+    def rams(self) -> list[Ram]:
+        return [buffer for buffer in self._buffers.values() if isinstance(buffer, Ram)]
+
     def lower(self, run: Run, step: Value) -> None:
         self._step = step
         for op, path in run.ops:
-            self._builder.location = op.location
+            self.builder.location = op.location
+            self.builder.marks = marks_of(op)
             self._fleeting = False
             for result, value in zip(op.results, self._lower(op, path), strict=False):
                 self._scope.bind(result, value, step if self._fleeting else None)
+        self.builder.marks = {}
 
-    def finish(self) -> None:
+    def finish(self, *, replicate: bool) -> None:
+        """With `replicate`, loads that meet each get a copy of their RAM."""
         for buffer in self._buffers.values():
             if isinstance(buffer, LaneBuffer):
                 buffer.finish()
         self._transfers.finish()
+        connect_rams(self.builder, self.rams, replicate=replicate)
 
     def _lower(self, op: Operation, path: Path) -> list[Value]:
         """The results of `op`. A memref that changes has no value, and is found by its root."""
@@ -76,55 +91,56 @@ class Operations:
         if isinstance(op, dfg.AnyPullOp):
             return self._pull(op, self._moment(path))
         if isinstance(op, dfg.AnyPushOp):
-            self._transfers.push(op, self._moment(path), self._lane(op), self._value(op.value))
+            self._transfers.push(op, self._moment(path), self._lane(op), self.value(op.value))
         elif isinstance(op, Store):
             buffer, shape = self._buffers[buffers.root_of(op.memref)], shape_of(op.memref.type)
-            buffer.store(self._indices(op, shape), shape, self._value(op.value), self._moment(path))
+            access = self._indices(op, shape), shape, self.value(op.value), self._moment(path)
+            if isinstance(buffer, Ram):
+                buffer.store(op, *access)
+            else:
+                buffer.store(*access)
         elif isinstance(op, memref.CopyOp):
             target = self._buffers[buffers.root_of(op.destination)]
             assert isinstance(target, LaneBuffer)
-            target.assign(self._value(op.source), self._moment(path))
+            target.assign(self.value(op.source), self._moment(path))
+        elif isinstance(op, Load):
+            return [self._load(op, path)]
         else:
             return self._compute(op)
         return []
 
     def _compute(self, op: Operation) -> list[Value]:
-        builder = self._builder
+        builder = self.builder
         match op:
             case arith.ConstantOp():
                 return [constant(constant_array(op), op.result.name_hint)]
             case memref.GetGlobalOp():
                 return [constant(global_contents(op), op.name_.root_reference.data)]
-            case affine.ApplyOp() | affine.MinOp():
-                least, *others = self._affine(
-                    op.map.data.results, op.map.data.num_dims, op.operands
-                )
-                for other in others:
-                    least = builder.compute("min", least, other)
-                return [least]
+            case affine.ApplyOp() | affine.MinOp() | MaxOp():
+                results = self._affine(op.map.data.results, op.map.data.num_dims, op.operands)
+                kind = "max" if isinstance(op, MaxOp) else "min"
+                return [reduce(partial(builder.compute, kind), results)]
             case tensor.EmptyOp():
                 return [zeros(buffers.element_count(op.tensor))]
             case tensor.FromElementsOp():
-                return [builder.concat([self._value(element) for element in op.elements])]
+                return [builder.concat([self.value(element) for element in op.elements])]
             case tensor.InsertOp():
                 shape = shape_of(op.dest.type)
                 position = flat_position(builder, self._indices(op, shape), shape)
-                draft = Draft(builder, self._value(op.dest))
-                draft.replace_lane(position, self._value(op.scalar), TRUE)
+                draft = Draft(builder, self.value(op.dest))
+                draft.replace_lane(position, self.value(op.scalar), TRUE)
                 return [draft.whole]
         if isinstance(op, View | tensor.SplatOp):
-            return [self._value(op.operands[0])]
-        if isinstance(op, Load):
-            return [self._load(op)]
+            return [self.value(op.operands[0])]
         if isinstance(op, Branch):
             return self._choose(op)
-        operands = [self._value(operand) for operand in op.operands]
+        operands = [self.value(operand) for operand in op.operands]
         if isinstance(op.results[0].type, IndexType):
             with builder.without_dsps():
                 return lower_scalar(builder, ScalarOp.of(op), operands)
         return lower_scalar(builder, ScalarOp.of(op), operands)
 
-    def _value(self, source: SSAValue) -> Value:
+    def value(self, source: SSAValue) -> Value:
         if isinstance(buffer := self._buffers.get(buffers.root_of(source)), LaneBuffer):
             self._fleeting = True
             return buffer.contents
@@ -133,15 +149,15 @@ class Operations:
         return value
 
     def _signed(self, sources: Sequence[SSAValue]) -> list[Value]:
-        wrap = self._builder.wrap
-        return [wrap(self._value(one), bit_width(one.type), signed=True) for one in sources]
+        wrap = self.builder.wrap
+        return [wrap(self.value(one), bit_width(one.type), signed=True) for one in sources]
 
     def _affine(
         self, expressions: Sequence[AffineExpr], dims: int, operands: Sequence[SSAValue]
     ) -> list[Value]:
         values = self._signed(operands)
         return [
-            lower_affine(self._builder, one, values[:dims], values[dims:]) for one in expressions
+            lower_affine(self.builder, one, values[:dims], values[dims:]) for one in expressions
         ]
 
     def _indices(self, op: _Indexed, shape: Sequence[int]) -> list[Value]:
@@ -163,12 +179,12 @@ class Operations:
         if not op.indices:
             return None
         shape = dfg.port_type(op.port).shape
-        return flat_position(self._builder, self._indices(op, shape), shape)
+        return flat_position(self.builder, self._indices(op, shape), shape)
 
-    def _condition(self, branch: Branch) -> Value:
-        builder = self._builder
+    def condition(self, branch: Branch) -> Value:
+        builder = self.builder
         if isinstance(branch, scf.IfOp):
-            return builder.wrap(self._value(branch.cond), 1, signed=False)
+            return builder.wrap(self.value(branch.cond), 1, signed=False)
         space, holds = branch.condition.data, []
         for constraint in space.constraints:
             gap = _without_negation(constraint.lhs - constraint.rhs)
@@ -180,15 +196,15 @@ class Operations:
         return builder.named(builder.all_of(*holds), "inside")
 
     def _moment(self, path: Path) -> Moment:
-        return Moment(self._step, tuple((self._condition(op), taken) for op, taken in path))
+        return Moment(self._step, tuple((self.condition(op), taken) for op, taken in path))
 
     def _choose(self, branch: Branch) -> list[Value]:
         if not branch.results:
             return []
-        condition = self._condition(branch)
+        condition = self.condition(branch)
         yes, no = (list(region.block.ops)[-1].operands for region in branch.regions)
         pairs = zip(yes, no, strict=True)
-        return [self._builder.select(condition, *map(self._value, pair)) for pair in pairs]
+        return [self.builder.select(condition, *map(self.value, pair)) for pair in pairs]
 
     def _pull(self, op: dfg.AnyPullOp, moment: Moment) -> list[Value]:
         token = self._transfers.pull(op, moment, self._lane(op))
@@ -200,30 +216,42 @@ class Operations:
         return [token]
 
     def _allocate(self, buffer: SSAValue) -> list[Value]:
-        if not buffers.is_mutable(buffer):
-            return [zeros(buffers.element_count(buffer))]
-        if buffers.needs_ram(buffer):
-            self._buffers[buffer] = Ram(self._builder, buffer)
+        assert isinstance(buffer.owner, Operation)
+        if not buffers.is_mutable(buffer) and buffers.IN_RAM not in buffer.owner.attributes:
+            initial = buffers.initial_contents(buffer)
+            return [
+                zeros(buffers.element_count(buffer))
+                if initial is None
+                else constant(initial, buffer.name_hint)
+            ]
+        if buffers.needs_ram(buffer) and not self._is_folding:
+            self._buffers[buffer] = Ram(self.builder, buffer)
         else:
             self._add_lane_buffer(buffer)
         return []
 
     def _add_lane_buffer(self, source: SSAValue) -> LaneBuffer:
         assert isinstance(source.owner, Operation) and isinstance(source.type, MemRefType)
-        home = self._runs[source.owner]
-        lasting = any(self._runs[op] is not home for op in buffers.users_of(source))
-        self._buffers[source] = buffer = LaneBuffer(self._builder, source, lasting=lasting)
+        lasting = not self._is_folding and (
+            buffers.INITIAL in source.owner.attributes
+            or any(
+                self._runs[op] is not self._runs[source.owner] for op in buffers.users_of(source)
+            )
+        )
+        self._buffers[source] = buffer = LaneBuffer(self.builder, source, lasting=lasting)
         return buffer
 
-    def _load(self, op: Load) -> Value:
+    def _load(self, op: Load, path: Path) -> Value:
         source = accessed(op)
         shape = shape_of(source.type)
         indices = self._indices(op, shape)
         if buffer := self._buffers.get(buffers.root_of(source)):
             self._fleeting = True
+            if isinstance(buffer, Ram):
+                return buffer.load(op, indices, shape, self._moment(path))
             return buffer.load(indices, shape)
         name = source.name_hint or "table"
-        return extract(self._builder, name, self._value(source), indices, shape)
+        return extract(self.builder, name, self.value(source), indices, shape)
 
 
 def _without_negation(gap: AffineExpr) -> list[AffineExpr]:

@@ -39,10 +39,12 @@ class Scope:
         value, only_in = self._bindings[source]
         if only_in is not None and only_in is not step:
             builder, name = self._builder, f"{source.name_hint or 'value'}_held"
+            marks, builder.marks = builder.marks, {}  # waiting is no part of the user's work
             register = builder.register(name, value.width, value.range)
             held = builder.named(builder.get(register), name)
             builder.set(register, value, only_in)
             value = builder.select(only_in, value, held)
+            builder.marks = marks
             self._bindings[source] = _Binding(value, None)
         return value
 

@@ -2,7 +2,7 @@
 
 Both sides of a branch are laid out one after the other, and their effects are made conditional.
 Loops take their steps in turn. The code between them shares a step with a neighbouring loop, unless
-that would move two tokens through one port at once.
+that would move two tokens through one port, or store to one RAM twice, at once.
 """
 
 from collections import defaultdict
@@ -13,8 +13,9 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import dfg
-from laksa_hls.dialects.dfg_bodies import Branch, Loop, Yield
+from laksa_hls.dialects.dfg_bodies import Branch, Loop, Store, Yield
 from laksa_hls.lowering.processes.bounds import induction_range, static_values
+from laksa_hls.lowering.processes.buffers import needs_ram, root_of
 
 Path = tuple[tuple[Branch, bool], ...]
 """The branches around an operation, outermost first, and whether it is on their `then` side."""
@@ -128,4 +129,6 @@ def _split(ops: Iterable[Guarded]) -> list[Run | Repeat]:
         run.ops.append(Guarded(op, path))
         if isinstance(op, Transfer):
             run.ports.add(op.port)
+        elif isinstance(op, Store) and needs_ram(root_of(op.memref)):
+            run.ports.add(root_of(op.memref))
     return parts

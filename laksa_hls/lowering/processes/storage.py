@@ -1,4 +1,4 @@
-"""The memrefs that a process changes."""
+"""A memref that a process changes, and keeps in lanes."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.values import Value, constant, number
 from laksa_hls.dialects.builtin import bit_width
-from laksa_hls.lowering.processes.buffers import element_count
+from laksa_hls.lowering.processes.buffers import element_count, initial_contents
 from laksa_hls.lowering.processes.elements import Draft, extract, flat_position
 from laksa_hls.lowering.processes.moments import Moment
 
@@ -20,23 +20,6 @@ def signed_range(bits: int) -> Range:
 
 def zeros(width: int) -> Value:
     return constant(np.zeros(width, np.int64))
-
-
-class Ram:
-    def __init__(self, builder: Builder, buffer: SSAValue) -> None:
-        self._builder = builder
-        span = signed_range(bit_width(buffer.type))
-        self._memory = builder.ram(buffer.name_hint or "buffer", element_count(buffer), 1, span)
-
-    def load(self, indices: Sequence[Value], shape: Sequence[int]) -> Value:
-        return self._builder.load(self._memory, flat_position(self._builder, indices, shape))
-
-    def store(
-        self, indices: Sequence[Value], shape: Sequence[int], element: Value, moment: Moment
-    ) -> None:
-        builder = self._builder
-        address = flat_position(builder, indices, shape)
-        builder.store(self._memory, address, element, moment.guard(builder))
 
 
 class LaneBuffer:
@@ -50,10 +33,11 @@ class LaneBuffer:
         self._name = buffer.name_hint or "buffer"
         self._bits = bit_width(buffer.type)
         self._register = None
-        start = zeros(element_count(buffer))
+        initial = initial_contents(buffer)
+        start = zeros(element_count(buffer)) if initial is None else constant(initial)
         if lasting:
             span = signed_range(self._bits)
-            self._register = builder.register(self._name, start.width, span)
+            self._register = builder.register(self._name, start.width, span, initial)
             start = builder.named(builder.get(self._register), f"{self._name}_held")
         self._draft = Draft(builder, start)
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.control import Control
@@ -20,9 +20,11 @@ from laksa_hls.dialects.locations import error_at
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.connections import describe_stream
 from laksa_hls.lowering.processes.elements import Draft, pick_lane
+from laksa_hls.lowering.processes.marks import marks_of
 from laksa_hls.lowering.processes.moments import Moment, any_moment
 from laksa_hls.lowering.processes.steps import Transfer
 from laksa_hls.lowering.processes.storage import signed_range, zeros
+from laksa_hls.lowering.processes.wiring import move_ahead
 
 
 class _Site(NamedTuple):
@@ -67,7 +69,7 @@ class Transfers:
             leader = int(self._lane_times(port, sites).sum(axis=1).argmin())
         read = cast(laksa.ReadOp, self._builder.ssa(self._tokens[port]).owner)
         read.operands[1] = self._builder.ssa_as(self._guard(sites, leader), laksa.CONDITION)
-        _move_ahead(read.guard, read)
+        move_ahead(read.guard, read)
 
     def _finish_write(self, port: BlockArgument, sites: list[_Site]) -> None:
         builder, kind = self._builder, dfg.port_type(port)
@@ -94,7 +96,10 @@ class Transfers:
             token = draft.whole
         if register is not None:
             builder.set(register, token)
-        builder.write(port, token, self._guard(sites, straggler))
+        guard = self._guard(sites, straggler)
+        builder.marks = max((marks_of(site.op) for site in sites), key=len)
+        builder.write(port, token, guard)
+        builder.marks = {}
 
     def _guard(self, sites: Sequence[_Site], lane: int) -> Value:
         """Holds whenever one of `sites` moves `lane`."""
@@ -159,16 +164,3 @@ def _depends_on_data(op: Transfer) -> InputError:
         f"whether this {op.name} happens depends on data",
         hint="only loop indices and constants may decide when a token moves",
     )
-
-
-def _move_ahead(value: SSAValue, user: Operation) -> None:
-    """Moves what `value` is computed from ahead of `user`."""
-    block = user.parent_block()
-    assert block is not None
-    ops = list(block.ops)
-    needed, moved = {value.owner}, []
-    for op in reversed(ops[ops.index(user) :]):
-        if op in needed:
-            needed.update(operand.owner for operand in op.operands)
-            moved.append(block.detach_op(op))
-    block.insert_ops_before(moved[::-1], user)

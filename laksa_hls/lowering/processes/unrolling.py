@@ -1,12 +1,14 @@
 """Unrolls the loops that run over the lanes of a token, so that the lanes work in parallel."""
 
+from collections.abc import Sequence
+
 from xdsl.dialects import arith, memref, tensor
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from laksa_hls.dialects import dfg
-from laksa_hls.dialects.dfg_bodies import Load, Loop, Store, accessed, initial_values
+from laksa_hls.dialects import dfg, laksa
+from laksa_hls.dialects.dfg_bodies import II, Load, Loop, Store, accessed, initial_values
 from laksa_hls.dialects.locations import located
 from laksa_hls.lowering.processes.bounds import induction_range
 from laksa_hls.lowering.processes.buffers import element_count, needs_ram, root_of
@@ -19,8 +21,12 @@ def unroll_lane_loops(process: dfg.ProcessOp) -> None:
     for op in list(process.walk(region_first=True)):
         if isinstance(op, Loop):
             indices = induction_range(op)
-            if len(indices) < 2 or _runs_over_lanes(op, len(indices)):
-                _unroll(op, indices)
+            if len(indices) < 2 or (not _is_pipelined(op) and _runs_over_lanes(op, len(indices))):
+                unroll(op, indices, initial_values(op))
+
+
+def _is_pipelined(loop: Loop) -> bool:
+    return II in loop.attributes or any(laksa.SOURCE in op.attributes for op in loop.body.ops)
 
 
 def _runs_over_lanes(loop: Loop, trips: int) -> bool:
@@ -54,15 +60,20 @@ def _lanes(op: dfg.AnyPullOp | dfg.AnyPushOp | Load | Store | tensor.InsertOp) -
     return 0 if is_table else element_count(source)
 
 
-def _unroll(loop: Loop, indices: range) -> None:
-    index, *arguments = loop.body.block.args
-    assert isinstance(index.type, IndexType | IntegerType)
-    *ops, terminator = loop.body.block.ops
-    carried = list(initial_values(loop))
+def unroll(loop: Loop, indices: range, initial: Sequence[SSAValue]) -> None:
+    """Replaces `loop` by a copy of its body for each of `indices`."""
+    kind, carried = loop.body.block.args[0].type, list(initial)
+    assert isinstance(kind, IndexType | IntegerType)
     for number in indices:
-        position = located(arith.ConstantOp(IntegerAttr(number, index.type)), loop)
-        values: dict[SSAValue, SSAValue] = dict(zip(arguments, carried, strict=True))
-        values[index] = position.result
-        Rewriter.insert_op([position, *(op.clone(values) for op in ops)], InsertPoint.before(loop))
-        carried = [values.get(value, value) for value in terminator.operands]
+        position = located(arith.ConstantOp(IntegerAttr(number, kind)), loop)
+        Rewriter.insert_op(position, InsertPoint.before(loop))
+        carried = copy_body(loop, [position.result, *carried], loop)
     Rewriter.replace_op(loop, [], carried)
+
+
+def copy_body(loop: Loop, arguments: Sequence[SSAValue], before: Operation) -> list[SSAValue]:
+    """Gives what the copy yields."""
+    *ops, terminator = loop.body.block.ops
+    values: dict[SSAValue, SSAValue] = dict(zip(loop.body.block.args, arguments, strict=True))
+    Rewriter.insert_op([op.clone(values) for op in ops], InsertPoint.before(before))
+    return [values.get(value, value) for value in terminator.operands]

@@ -3,7 +3,7 @@
 With N operations, one in iteration `i` runs in cycle `order + N * (stage + i)`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import permutations
 from typing import TYPE_CHECKING
 
@@ -51,20 +51,26 @@ def _check_entries(loop: Loop, schedule: Schedule) -> None:
             raise error_at(op, f"missing stage: the schedule leaves out this {op.name}")
 
 
+def operand_sources(loop: Loop, user: Operation) -> Iterator[tuple[Operation, int]]:
+    """The operations of `loop` whose results `user` needs, and from how many iterations before."""
+    for value in captured_values(user):
+        source, distance = _source(loop, value)
+        if isinstance(source.owner, Operation) and source.owner.parent_op() is loop:
+            yield source.owner, distance
+
+
 def _check_operands(loop: Loop, cycles: Mapping[Operation, int]) -> None:
     for user, cycle in cycles.items():
-        for value in captured_values(user):
-            source, distance = _source(loop, value)
-            if isinstance(source.owner, Operation) and source.owner in cycles:
-                ready = cycles[source.owner] - len(cycles) * distance
-                if cycle < ready:
-                    note = f"an operand is defined here, {_earlier(distance)}"
-                    raise error_at(
-                        user,
-                        "operation scheduled before its operands",
-                        notes=[Note(note, location_of(source.owner))],
-                        hint=_remedy(cycle, ready, len(cycles)),
-                    )
+        for source, distance in operand_sources(loop, user):
+            ready = cycles[source] - len(cycles) * distance
+            if cycle < ready:
+                note = f"an operand is defined here, {_earlier(distance)}"
+                raise error_at(
+                    user,
+                    "operation scheduled before its operands",
+                    notes=[Note(note, location_of(source))],
+                    hint=_remedy(cycle, ready, len(cycles)),
+                )
 
 
 def _source(loop: Loop, value: SSAValue) -> tuple[SSAValue, int]:

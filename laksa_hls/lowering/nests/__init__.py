@@ -1,0 +1,1 @@
+"""Brings hand-written loops to the plain form that `lowering.processes` flattens."""

@@ -1,0 +1,23 @@
+"""The order in which a process's body is made plain."""
+
+from laksa_hls.dialects.dfg import ProcessOp
+from laksa_hls.lowering.nests.rectangles import make_bounds_constant
+from laksa_hls.lowering.nests.requests import take_given_stages, unroll_as_asked
+from laksa_hls.lowering.nests.state import declare_globals, run_set_up
+from laksa_hls.lowering.nests.structured import lower_structured_ops
+from laksa_hls.lowering.nests.views import fold_subviews
+from laksa_hls.lowering.processes.legality import check_flattenable
+
+
+def make_plain(process: ProcessOp) -> None:
+    """Leaves loops with constant bounds, and loads and stores on whole memrefs."""
+    check_flattenable(process)
+    # The user's schedule is checked against the loops as they were written.
+    take_given_stages(process)
+    declare_globals(process)
+    lower_structured_ops(process)
+    fold_subviews(process)
+    check_flattenable(process)
+    make_bounds_constant(process)
+    run_set_up(process)
+    unroll_as_asked(process)

@@ -1,0 +1,116 @@
+"""What a user asks of a loop: `laksa.unroll`, `laksa.ii`, and the stages of `laksa.pipeline`."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, UnitAttr, i64
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineExpr
+from xdsl.rewriter import Rewriter
+
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.dfg_bodies import II, UNROLL, Loop, initial_values
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.lowering.nests.writer import Writer
+from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.unrolling import copy_body, unroll
+from laksa_hls.transforms.pipelining import markers
+from laksa_hls.transforms.pipelining.verifier import verify_schedule
+
+_MOST_UNROLLED_OPERATIONS = 20_000
+_MOST_CYCLES = 4096
+"""Of an II, or of the stages of a loop."""
+
+
+def take_given_stages(root: Operation) -> None:
+    """Leaves each operation of a marked loop with what its hardware needs to know."""
+    for number, loop in enumerate(markers.marked_loops(root)):
+        schedule = markers.read_schedule(loop)
+        verify_schedule(loop, schedule)
+        if UNROLL in loop.attributes or any(isinstance(op, Loop) for op in loop.body.walk()):
+            message = (
+                "a loop that keeps its stages in hardware can hold no loop, and is not unrolled"
+            )
+            raise error_at(loop, message, hint="run it through --passes pipeline-loops")
+        markers.remove_markers(loop)
+        loop.attributes.setdefault(II, laksa.integer(1))
+        for position, (op, stage) in enumerate(schedule):
+            if stage > _MOST_CYCLES:
+                raise error_at(op, f"the stage is {stage:,}; the limit is {_MOST_CYCLES:,}")
+            for inner in op.walk():
+                inner.attributes[laksa.SOURCE] = DenseArrayBase.from_list(i64, [number, position])
+                inner.attributes[laksa.STAGE] = laksa.integer(stage)
+
+
+def unroll_as_asked(root: Operation) -> None:
+    """A loop with an II has the loops in it unrolled, since each of its trips is one iteration."""
+    for op in list(root.walk(region_first=True)):
+        for name in (name for name in (II, UNROLL) if name in op.attributes):
+            _check_request(op, name)
+    for op in list(root.walk(region_first=True)):
+        if isinstance(op, Loop):
+            indices, asked = induction_range(op), op.attributes.pop(UNROLL, None)
+            factor = (
+                asked.value.data if isinstance(asked, IntegerAttr) else len(indices) if asked else 1
+            )
+            if any(II in outer.attributes for outer in _around(op)):
+                factor = len(indices)
+            if factor > 1:
+                _unroll_by(op, indices, min(factor, len(indices)))
+
+
+def _check_request(op: Operation, name: str) -> None:
+    value = op.attributes[name]
+    if not isinstance(op, Loop):
+        raise error_at(op, f"{name} belongs on scf.for or affine.for, not on {op.name}")
+    is_count = isinstance(value, IntegerAttr) and 1 <= value.value.data <= _MOST_CYCLES
+    if not (is_count or (name == UNROLL and isinstance(value, UnitAttr))):
+        raise error_at(op, f"{name} must be a number from 1 to {_MOST_CYCLES:,}, not {value}")
+
+
+def _around(op: Operation) -> Iterator[Operation]:
+    while (parent := op.parent_op()) is not None:
+        yield (op := parent)
+
+
+def _unroll_by(loop: Loop, indices: range, factor: int) -> None:
+    if (size := factor * len(list(loop.body.walk()))) > _MOST_UNROLLED_OPERATIONS:
+        message = f"unrolling makes {size:,} operations; the limit is {_MOST_UNROLLED_OPERATIONS:,}"
+        raise error_at(loop, message)
+    whole = len(indices) // factor * factor
+    carried = list(initial_values(loop))
+    if factor < len(indices):
+        writer, index = Writer(loop), loop.body.block.args[0]
+        wide = writer.loop(indices[:whole:factor], carried)
+        wide.attributes = dict(loop.attributes)
+        for new, old in zip(wide.body.block.args, loop.body.block.args, strict=True):
+            new.name_hint = old.name_hint
+        first, *inside = wide.body.block.args
+        body, values = writer.within(wide.body.block), list[SSAValue](inside)
+        terminator = wide.body.block.last_op
+        assert terminator is not None
+        for copy in range(factor):
+            position = body.apply(AffineExpr.dimension(0) + copy * indices.step, [first])
+            values = copy_body(loop, [body.cast(position, index.type), *values], terminator)
+        terminator.operands = values
+        for place, argument in enumerate(inside):
+            _add_carried_last(terminator, place, argument)
+        carried, indices = list(wide.results), indices[whole:]
+    unroll(loop, indices, carried)
+
+
+def _add_carried_last(terminator: Operation, position: int, carried: SSAValue) -> None:
+    """Turns `((carried + a) + b) + c` into `carried + (a + b + c)`: one adder on the recurrence."""
+    chain, terms, value = list[Operation](), list[SSAValue](), carried
+    while isinstance(user := value.get_user_of_unique_use(), arith.AddiOp):
+        chain.append(user)
+        terms.append(user.rhs if user.lhs is value else user.lhs)
+        value = user.result
+    if len(chain) < 2 or value is not terminator.operands[position] or not value.has_one_use():
+        return
+    writer = Writer(chain[-1])
+    for at in range(0, 2 * len(chain) - 2, 2):
+        terms.append(writer.add(arith.AddiOp(terms[at], terms[at + 1])).result)
+    chain[-1].operands = [carried, terms[-1]]
+    for op in reversed(chain[:-1]):
+        Rewriter.erase_op(op)

@@ -1,0 +1,148 @@
+"""Finds the memrefs that last from firing to firing, and what they hold at the start."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    MemRefType,
+    TensorType,
+)
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.values import TRUE, Table, Value, constant, number
+from laksa_hls.dialects import dfg
+from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
+from laksa_hls.dialects.dfg_bodies import (
+    Allocation,
+    Branch,
+    Loop,
+    Yield,
+    global_contents,
+    global_of,
+    initial_values,
+)
+from laksa_hls.dialects.lanes import Integers, Lanes, pack_array
+from laksa_hls.dialects.locations import error_at
+from laksa_hls.lowering.nests.writer import Writer
+from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.buffers import INITIAL, writers_of
+from laksa_hls.lowering.processes.operations import Operations
+from laksa_hls.lowering.processes.scope import Scope
+from laksa_hls.lowering.processes.steps import Guarded, Run
+from laksa_hls.targets import TARGETS
+
+_MOST_SET_UP_STEPS = 200_000
+
+
+def declare_globals(process: dfg.ProcessOp) -> None:
+    """Makes each mutable global a memref of the process's own."""
+    own: dict[Operation, SSAValue] = {}
+    for op in list(process.walk()):
+        if isinstance(op, memref.GetGlobalOp) and (table := global_of(op)).constant is None:
+            if table not in own:
+                writer, name = (
+                    Writer(op, InsertPoint.at_start(process.body.block)),
+                    table.sym_name.data,
+                )
+                own[table] = writer.alloc(
+                    element_type_of(op.memref.type),
+                    shape_of(op.memref.type),
+                    name if SSAValue.is_valid_name(name) else None,
+                )
+                _set_initial(own[table], global_contents(op))
+            Rewriter.replace_op(op, [], [own[table]])
+
+
+def run_set_up(process: dfg.ProcessOp) -> None:
+    """What stands ahead of the `dfg.loop` runs once, so the compiler runs it."""
+    ops = list(process.body.block.ops)
+    loop = next((op for op in ops if isinstance(op, dfg.LoopOp)), None)
+    if loop is None:
+        return
+    for op in (inner for outer in ops if outer is not loop for inner in outer.walk()):
+        if isinstance(op, dfg.AnyPullOp | dfg.AnyPushOp):
+            raise error_at(
+                op, f"{op.name} must be inside the dfg.loop, so that every firing is alike"
+            )
+    for unreachable in reversed(ops[ops.index(loop) + 1 :]):
+        Rewriter.erase_op(unreachable)
+    ahead = ops[: ops.index(loop)]
+    buffers = [
+        op.results[0] for op in ahead if isinstance(op, Allocation) and writers_of(op.results[0])
+    ]
+    if not buffers:
+        return
+    evaluation = _Evaluation(process)
+    evaluation.run(ahead)
+    for buffer in buffers:
+        _set_initial(buffer, evaluation.numbers(buffer))
+    for op in reversed(ahead):
+        if not any(isinstance(type, MemRefType) for type in op.result_types) and not isinstance(
+            op, arith.ConstantOp
+        ):
+            known = [
+                _constant(op, result, evaluation.numbers(result)) if result.uses else None
+                for result in op.results
+            ]
+            Rewriter.replace_op(op, [], known)
+
+
+def _set_initial(buffer: SSAValue, numbers: Integers) -> None:
+    assert isinstance(buffer.owner, Operation)
+    buffer.owner.attributes[INITIAL] = pack_array(numbers.ravel(), Lanes(1, 64, signed=True))
+
+
+def _constant(op: Operation, like: SSAValue, numbers: Integers) -> SSAValue:
+    if isinstance(like.type, TensorType):
+        return (
+            Writer(op)
+            .add(arith.ConstantOp(DenseIntOrFPElementsAttr.from_list(like.type, numbers.tolist())))
+            .result
+        )
+    return Writer(op).constant(int(numbers[0]), like.type)
+
+
+class _Evaluation:
+    """A builder folds whatever has constant operands, so lowering such code evaluates it."""
+
+    def __init__(self, process: dfg.ProcessOp) -> None:
+        self._builder = Builder(dfg.ProcessOp("set_up", [], []), TARGETS["kv260"], 1)
+        self._scope = Scope(self._builder)
+        self._operations = Operations(self._builder, self._scope, None)
+        self._steps = 0
+
+    def numbers(self, value: SSAValue) -> Integers:
+        known = self._builder.wrap(
+            self._operations.value(value), bit_width(value.type), signed=True
+        )
+        assert isinstance(known, Table)
+        return known.rows.ravel()
+
+    def run(self, ops: Iterable[Operation]) -> list[Value]:
+        """What they yield."""
+        for op in ops:
+            self._steps += 1
+            if self._steps > _MOST_SET_UP_STEPS:
+                message = f"the code ahead of dfg.loop runs over {_MOST_SET_UP_STEPS:,} operations"
+                raise error_at(op, message, hint="give a memref.global its initial value instead")
+            if isinstance(op, Yield):
+                return [self._operations.value(value) for value in op.operands]
+            if isinstance(op, Loop):
+                carried = [self._operations.value(value) for value in initial_values(op)]
+                for index in induction_range(op):
+                    self._bind(op.body.block.args, [constant(index), *carried])
+                    carried = self.run(op.body.block.ops)
+                self._bind(op.results, carried)
+            elif isinstance(op, Branch):
+                taken = op.regions[not number(self._operations.condition(op))]
+                self._bind(op.results, self.run(taken.block.ops) if taken.blocks else [])
+            else:
+                self._operations.lower(Run([Guarded(op, ())]), TRUE)
+        return []
+
+    def _bind(self, sources: Iterable[SSAValue], values: Iterable[Value]) -> None:
+        for source, value in zip(sources, values, strict=True):
+            self._scope.bind(source, value)

@@ -1,0 +1,54 @@
+"""Turns linalg operations on memrefs, and copies, into loops."""
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from laksa_hls.dialects import dfg
+from laksa_hls.dialects.builtin import shape_of
+from laksa_hls.dialects.linalg import loop_extents
+from laksa_hls.lowering.nests.views import is_partial_view
+from laksa_hls.lowering.nests.writer import Writer
+from laksa_hls.lowering.processes.buffers import root_of, users_of
+
+
+def lower_structured_ops(root: Operation) -> None:
+    for op in list(root.walk()):
+        if isinstance(op, linalg.GenericOp):
+            _lower_generic(op)
+        elif isinstance(op, memref.CopyOp) and not _moves_a_token(op):
+            body, indices = Writer(op).nest(shape_of(op.source.type))
+            body.store(body.load(op.source, indices), op.destination, indices)
+            Rewriter.erase_op(op)
+
+
+def _moves_a_token(copy: memref.CopyOp) -> bool:
+    """A token's elements are all at hand, so its copy takes no steps."""
+    if any(map(is_partial_view, copy.operands)):
+        return False
+    roots = [root_of(operand) for operand in copy.operands]
+    ops = [op for root in roots for op in (root.owner, *users_of(root))]
+    return any(isinstance(op, dfg.AnyPullOp | dfg.AnyPushOp) for op in ops)
+
+
+def _lower_generic(op: linalg.GenericOp) -> None:
+    body, loops = Writer(op).nest(loop_extents(op))
+    places = [[body.apply(one, loops) for one in map.data.results] for map in op.indexing_maps]
+    values: dict[SSAValue, SSAValue] = {}
+    for argument, operand, place in zip(op.body.block.args, op.operands, places, strict=True):
+        if argument.uses:
+            is_memref = isinstance(operand.type, MemRefType)
+            values[argument] = body.load(operand, place) if is_memref else operand
+    *inner, terminator = op.body.block.ops
+    for one in inner:
+        if isinstance(one, linalg.IndexOp):
+            values[one.result] = loops[one.dim.value.data]
+        else:
+            body.add(one.clone(values))
+    for value, target, place in zip(
+        terminator.operands, op.outputs, places[len(op.inputs) :], strict=True
+    ):
+        body.store(values.get(value, value), target, place)
+    Rewriter.erase_op(op)

@@ -1,0 +1,115 @@
+"""Splits a RAM into banks, so that the copies of an unrolled body each have their own."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.division import divide
+from laksa_hls.datapath.values import Value, constant
+from laksa_hls.dialects.builtin import bit_width, shape_of
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.lowering.processes.buffers import initial_contents
+from laksa_hls.lowering.processes.elements import flat_position, pick_lane
+from laksa_hls.lowering.processes.ports import Bank, Replication
+from laksa_hls.lowering.processes.ram import Ram, Site
+from laksa_hls.lowering.processes.visits import visits
+
+_MOST_BANKS = 256
+
+
+def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[tuple[Site, Value]]:
+    """Gives what each load reads."""
+    sites, shape = ram.sites, shape_of(ram.buffer.type)
+    if any(site.shape != shape for site in sites):
+        shape = (math.prod(shape),)
+        sites = [
+            replace(site, indices=(flat_position(builder, site.indices, site.shape),))
+            for site in sites
+        ]
+    factors = _factors(builder, sites, shape)
+    inner = [-(-extent // factor) for extent, factor in zip(shape, factors, strict=True)]
+
+    places: dict[Site, tuple[Value, Value]] = {}
+    for site in sites:
+        with builder.without_dsps():
+            parts = [
+                divide(builder, index, constant(factor))
+                for index, factor in zip(site.indices, factors, strict=True)
+            ]
+        rows, banks = ([part[side] for part in parts] for side in (0, 1))
+        places[site] = flat_position(builder, banks, factors), flat_position(builder, rows, inner)
+    visited = {
+        visit.site: np.unique(visit.touches.words).tolist()
+        if visit.touches.words is not None
+        else range(math.prod(factors))
+        for visit in visits(builder, [(site, places[site][0]) for site in sites])
+    }
+
+    words: dict[Site, dict[int, Value]] = {site: {} for site in sites if not site.is_store}
+    name, initial = ram.buffer.name_hint or "buffer", initial_contents(ram.buffer)
+    for bank in range(math.prod(factors)):
+        own = {}
+        for site in (site for site in visited if bank in visited[site]):
+            here = ((builder.compute("eq", places[site][0], bank), True),) * (
+                len(visited[site]) > 1
+            )
+            own[
+                replace(site, moment=site.moment._replace(conditions=site.moment.conditions + here))
+            ] = site
+        contents = (
+            None if initial is None else _bank_contents(initial.reshape(shape), factors, bank)
+        )
+        built = Bank(
+            builder,
+            f"{name}_bank{bank}" if max(factors, default=1) > 1 else name,
+            math.prod(inner),
+            bit_width(ram.buffer.type),
+            contents,
+        )
+        for site, word in built.connect(
+            visits(builder, [(site, places[own[site]][1]) for site in own]), replication
+        ):
+            words[own[site]][bank] = word
+    for site, found in words.items():
+        first = next(iter(found.values()), constant(0))
+        choices = [found.get(bank, first) for bank in range(max(found, default=0) + 1)]
+        yield (
+            site,
+            first
+            if len(found) < 2
+            else pick_lane(builder, builder.concat(choices), places[site][0]),
+        )
+
+
+def _factors(builder: Builder, sites: Sequence[Site], shape: Sequence[int]) -> list[int]:
+    """For each dimension, the fewest banks that keep apart the accesses that meet."""
+    factors = [1] * len(shape)
+    for dim, extent in enumerate(shape):
+        every = visits(builder, [(site, site.indices[dim]) for site in sites])
+        pairs = [
+            (a, b)
+            for a, b in itertools.combinations(every, 2)
+            if a.site.is_store == b.site.is_store and a.meets(b) and a.same_word(b) is False
+        ]
+        crowd = {visit: visit.words for pair in pairs for visit in pair}
+        stride = math.gcd(*(int(np.gcd.reduce(words - words[0])) for words in crowd.values()))
+        most = min(stride or extent, _MOST_BANKS // math.prod(factors))
+        gaps = [int(crowd[a][0] - crowd[b][0]) for a, b in pairs]
+        fitting = (factor for factor in range(1, most + 1) if stride % factor == 0)
+        factors[dim] = min(fitting, key=lambda factor: sum(gap % factor == 0 for gap in gaps))
+    return factors
+
+
+def _bank_contents(whole: Integers, factors: Sequence[int], bank: int) -> Integers:
+    padded = np.pad(
+        whole,
+        [(0, -extent % factor) for extent, factor in zip(whole.shape, factors, strict=True)] or 0,
+    )
+    starts = np.unravel_index(bank, factors)
+    return padded[
+        tuple(slice(start, None, factor) for start, factor in zip(starts, factors, strict=True))
+    ].reshape(-1, 1)

@@ -1,0 +1,196 @@
+"""Gives the loads and stores of one bank their ports.
+
+Accesses that never share an iteration share a port. Within an iteration every load comes first, and
+takes what an earlier store wrote by comparing addresses. So does a load in the next two iterations,
+which leaves the RAM's own latency out of a recurrence.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from laksa_hls.datapath.builder import Builder, State
+from laksa_hls.datapath.touches import least_distance
+from laksa_hls.datapath.values import Value
+from laksa_hls.dialects import laksa
+from laksa_hls.dialects.lanes import Integers
+from laksa_hls.lowering.processes.ram import Site
+from laksa_hls.lowering.processes.storage import signed_range
+from laksa_hls.lowering.processes.visits import Visit
+
+_FORWARDED = 2
+
+
+class Replication(NamedTuple):
+    allowed: bool
+    """Whether loads that meet each get a copy of the RAM, or must take turns at one port."""
+    recurring: Collection[Value]
+    """The loaded values from which something is computed that a later iteration reads."""
+
+
+class _Write(NamedTuple):
+    visits: list[Visit]
+    address: Value
+    value: Value
+    guard: Value
+
+
+class Bank:
+    def __init__(
+        self, builder: Builder, name: str, depth: int, bits: int, initial: Integers | None
+    ) -> None:
+        self._builder, self._name = builder, name
+        self._depth, self._span, self._initial = depth, signed_range(bits), initial
+        self._history: dict[tuple[int, int], tuple[Value, ...]] = {}
+        self._pending: list[tuple[State, Value, list[Visit]]] = []
+
+    def connect(self, visits: list[Visit], replication: Replication) -> list[tuple[Site, Value]]:
+        """Gives what each load reads."""
+        builder = self._builder
+        writes = [
+            self._merge_stores(port)
+            for port in _write_ports([one for one in visits if one.site.is_store])
+        ]
+        memories: list[State] = []
+        results = []
+        for port in _read_ports([one for one in visits if not one.site.is_store]):
+            if replication.allowed or not memories:
+                memories.append(builder.ram(self._name, self._depth, 1, self._span, self._initial))
+            recurs = any(visit.site.value in replication.recurring for visit in port)
+            word = self._read(memories[-1], port, writes if recurs else [])
+            for visit in port:
+                results.append(
+                    (visit.site, self._after_stores(visit, word, visits[: visits.index(visit)]))
+                )
+        for position, write in enumerate(writes):
+            is_forwarded = (position, 1) in self._history
+            with self._as(write.visits, pinned=not is_forwarded):
+                for memory in memories:
+                    builder.store(memory, write.address, write.value, write.guard)
+        for register, value, sources in self._pending:
+            with self._as(sources, pinned=True):
+                builder.set(register, value)
+        return results
+
+    @contextmanager
+    def _as(self, visits: Sequence[Visit], *, pinned: bool) -> Iterator[None]:
+        """Emits for the foremost of `visits` and, if `pinned`, in the stage given to it."""
+        builder = self._builder
+        if visits:
+            site = max(
+                visits,
+                key=lambda one: (laksa.SOURCE in one.site.marks, len(one.touches.iterations)),
+            ).site
+            builder.location = site.op.location
+            builder.marks = {
+                key: mark for key, mark in site.marks.items() if pinned or key == laksa.PART
+            }
+        yield
+        builder.marks = {}
+
+    def _merge_stores(self, port: list[Visit]) -> _Write:
+        builder, (first, *others) = self._builder, port
+        address, value = first.address, first.site.value
+        with self._as(port, pinned=False):
+            for position, visit in enumerate(others, 1):
+                turn = visit.guard if any(map(visit.meets, port[:position])) else visit.may_happen
+                alike = all(not visit.meets(one) or visit.same_word(one) for one in port[:position])
+                address = builder.select(
+                    visit.may_happen if alike else turn, visit.address, address
+                )
+                value = builder.select(turn, visit.site.value, value)
+            return _Write(port, address, value, builder.any_of(*(visit.guard for visit in port)))
+
+    def _read(self, memory: State, port: list[Visit], writes: list[_Write]) -> Value:
+        builder, address = self._builder, port[0].address
+        recent = [
+            (position, distance)
+            for distance in range(_FORWARDED, 0, -1)
+            for position, write in enumerate(writes)
+            if self._may_follow(port, write, distance)
+        ]
+        with self._as(port, pinned=False):
+            for visit in port[1:]:
+                address = builder.select(visit.may_happen, visit.address, address)
+            wanted = builder.any_of(*(visit.may_happen for visit in port))
+        with self._as(port, pinned=not recent):
+            word = builder.load(memory, address, wanted, _FORWARDED if recent else 0)
+        for key in recent:
+            stored, place, value = self._earlier(writes, *key)
+            with self._as(port, pinned=False):
+                hit = builder.named(
+                    builder.all_of(stored, builder.compute("eq", place, address)),
+                    f"{self._name}_hit",
+                )
+            with self._as(port, pinned=key == recent[-1]):
+                word = builder.select(hit, value, word)
+        return word
+
+    def _may_follow(self, port: list[Visit], write: _Write, distance: int) -> bool:
+        period = self._builder.loop.trip_count
+        return any(
+            least_distance(store.touches, load.touches, distance, period) == distance
+            for store in write.visits
+            for load in port
+        )
+
+    def _earlier(self, writes: list[_Write], position: int, distance: int) -> tuple[Value, ...]:
+        """The guard, address and value of a write port, `distance` iterations ago."""
+        builder, write = self._builder, writes[position]
+        if (position, distance) not in self._history:
+            newer = (
+                self._earlier(writes, position, distance - 1)
+                if distance > 1
+                else (write.guard, write.address, write.value)
+            )
+            held = []
+            for value, role in zip(newer, ("stored", "place", "value"), strict=True):
+                name = f"{self._name}_{role}_{distance}ago"
+                register = builder.register(name, 1, value.range, np.zeros(1, np.int64))
+                held.append(builder.named(builder.get(register), name))
+                self._pending.append(
+                    (register, value, write.visits if role == "value" and distance == 1 else [])
+                )
+            self._history[position, distance] = tuple(held)
+        return self._history[position, distance]
+
+    def _after_stores(self, load: Visit, word: Value, earlier: Sequence[Visit]) -> Value:
+        builder = self._builder
+        for store in (one for one in earlier if one.site.is_store and one.meets(load)):
+            if (same := store.same_word(load)) is not False and not store.excludes(load):
+                with self._as([load], pinned=False):
+                    covers = store.site.moment == load.site.moment
+                    hit = [] if covers else [store.guard]
+                    hit += [] if same else [builder.compute("eq", store.address, load.address)]
+                    word = builder.select(builder.all_of(*hit), store.site.value, word)
+        return word
+
+
+def _write_ports(stores: list[Visit]) -> list[list[Visit]]:
+    """Of two stores that meet, the later never has the earlier port."""
+    ports: list[list[Visit]] = []
+    for store in stores:
+        least = 0
+        for position, port in enumerate(ports):
+            for other in (one for one in port if one.meets(store) and not one.excludes(store)):
+                least = max(least, position + (not other.same_word(store)))
+        if least == len(ports):
+            ports.append([])
+        ports[least].append(store)
+    return ports
+
+
+def _read_ports(loads: list[Visit]) -> list[list[Visit]]:
+    """A port stands where its first load does, so the others' addresses must not wait for data."""
+    ports: list[list[Visit]] = []
+    for load in loads:
+        for port in ports:
+            is_early = load.touches.words is not None or load.address is port[0].address
+            if is_early and all(not load.meets(one) or load.same_word(one) for one in port):
+                port.append(load)
+                break
+        else:
+            ports.append([load])
+    return ports
