@@ -25,6 +25,8 @@ _COMPARISONS = {
 
 def legalise(op: Operation) -> Operation:
     """Returns `op`, or what has replaced it. The operations around it must have had their turn."""
+    if not isinstance(op, affine.LoadOp | affine.StoreOp | affine.IfOp | affine.ForOp):
+        return op
     emitter = Emitter(InsertPoint.before(op), op)
     new: Operation
     match op:
