@@ -1,4 +1,4 @@
-"""Compiles MLIR text, and checks the scheduled IR with the interpreter, which needs no simulator."""
+"""Compiles MLIR text, and checks the scheduled IR with the interpreter."""
 
 from pathlib import Path
 

@@ -1,9 +1,6 @@
 """Names the port or the recurrence that keeps a loop from an II."""
 
-import itertools
 from typing import NamedTuple
-
-import networkx as nx
 
 from laksa_hls.errors import Note
 from laksa_hls.scheduling.problem import GIVEN_STAGE, Dependence, Problem, Task
@@ -45,16 +42,24 @@ def obstacle(problem: Problem, ii: int) -> Obstacle:
 
 
 def _impossible_circle(problem: Problem, ii: int) -> list[Dependence]:
+    """Pushes tasks later until the reasons for the last pushes form a circle."""
     turns = port_turns(port.users for port in problem.ports)
-    graph: nx.DiGraph[int] = nx.DiGraph()
     edges = [*problem.dependences, *stage_cuts(problem), *turns]
-    # The tightest bound between two tasks comes last, and so stays.
-    for edge in sorted(edges, key=lambda edge: edge.gap - edge.distance * ii):
-        graph.add_edge(edge.before, edge.after, weight=edge.distance * ii - edge.gap, edge=edge)
-    graph.add_edges_from(((-1, task) for task in range(len(problem.tasks))), weight=0)
-    return [
-        graph.edges[pair]["edge"] for pair in itertools.pairwise(nx.find_negative_cycle(graph, -1))
-    ]
+    cycles, reasons = [0] * len(problem.tasks), dict[int, Dependence]()
+    task = 0
+    for _ in range(len(problem.tasks) + 1):
+        for edge in edges:
+            if (earliest := cycles[edge.before] + edge.gap - edge.distance * ii) > cycles[
+                edge.after
+            ]:
+                cycles[task := edge.after], reasons[edge.after] = earliest, edge
+        trail: dict[int, Dependence] = {}
+        while task in reasons and task not in trail:
+            trail[task] = reasons[task]
+            task = reasons[task].before
+        if task in trail:
+            return list(trail.values())[list(trail).index(task) :]
+    raise ValueError(f"the problem has a schedule at II {ii}")
 
 
 def _notes(tasks: list[Task], remark: str) -> list[Note]:

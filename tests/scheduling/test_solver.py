@@ -52,3 +52,37 @@ def test_a_faster_clock_takes_more_stages_and_no_more_cycles():
     slow, fast = (compile_kernel("sobel", clock=clock).report for clock in (50, 400))
     assert slow.interval == fast.interval
     assert slow.latency < fast.latency
+
+
+def least_ii_by_search(problem):
+    """Tries every start cycle for each task in turn, pruned by the verifier alone."""
+
+    def extends(ii, cycles):
+        count = len(cycles)
+        part = Problem(
+            problem.tasks[:count],
+            tuple(edge for edge in problem.dependences if max(edge.before, edge.after) < count),
+            tuple(
+                SharedPort("", tuple(n for n in one.users if n < count)) for one in problem.ports
+            ),
+            problem.stage_ns,
+        )
+        if cycles and not is_legal(part, Schedule(ii, cycles)):
+            return False
+        return count == len(problem.tasks) or any(extends(ii, (*cycles, n)) for n in range(9))
+
+    return next(ii for ii in itertools.count(1) if extends(ii, ()))
+
+
+def test_the_ii_is_the_least_that_an_exhaustive_search_finds():
+    problems = [random_problem(seed, 5) for seed in range(100)]
+    found = [solve(problem).ii for problem in problems]
+    assert found == [least_ii_by_search(problem) for problem in problems]
+    assert len(set(found)) > 3
+
+
+def test_a_ports_users_are_reordered_where_that_lowers_the_ii():
+    tasks = (Task("early", Timing()), Task("slow", Timing(4, 0, 0)), Task("late", Timing()))
+    edges = (Dependence(2, 1, 0), Dependence(1, 0, 1))
+    problem = Problem(tasks, edges, (SharedPort("port", (0, 2)),), 3)
+    assert solve(problem) == Schedule(2, (1, 0, 0))

@@ -9,10 +9,11 @@ from xdsl.ir.affine import AffineExpr
 from xdsl.rewriter import Rewriter
 
 from laksa_hls.dialects import laksa
-from laksa_hls.dialects.dfg_bodies import II, UNROLL, Loop, initial_values
+from laksa_hls.dialects.dfg_bodies import II, UNROLL, Load, Loop, Store, initial_values
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.nests.writer import Writer
 from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.steps import SIDE_BY_SIDE
 from laksa_hls.lowering.processes.unrolling import copy_body, unroll
 from laksa_hls.transforms.pipelining import markers
 from laksa_hls.transforms.pipelining.verifier import verify_schedule
@@ -32,8 +33,9 @@ def take_given_stages(root: Operation) -> None:
                 "a loop that keeps its stages in hardware can hold no loop, and is not unrolled"
             )
             raise error_at(loop, message, hint="run it through --passes pipeline-loops")
+        ii = loop.attributes.get(II, laksa.integer(1))
         markers.remove_markers(loop)
-        loop.attributes.setdefault(II, laksa.integer(1))
+        loop.attributes[II] = ii
         for position, (op, stage) in enumerate(schedule):
             if stage > _MOST_CYCLES:
                 raise error_at(op, f"the stage is {stage:,}; the limit is {_MOST_CYCLES:,}")
@@ -96,6 +98,9 @@ def _unroll_by(loop: Loop, indices: range, factor: int) -> None:
         for place, argument in enumerate(inside):
             _add_carried_last(terminator, place, argument)
         carried, indices = list(wide.results), indices[whole:]
+    else:
+        for op in (op for op in loop.body.walk() if isinstance(op, Load | Store)):
+            op.attributes[SIDE_BY_SIDE] = UnitAttr()
     unroll(loop, indices, carried)
 
 

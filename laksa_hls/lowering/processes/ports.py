@@ -79,16 +79,17 @@ class Bank:
         """Emits for the foremost of `visits` and, if `pinned`, in the stage given to it."""
         builder = self._builder
         if visits:
-            site = max(
-                visits,
-                key=lambda one: (laksa.SOURCE in one.site.marks, len(one.touches.iterations)),
-            ).site
+            site = max(visits, key=self._importance).site
             builder.location = site.op.location
             builder.marks = {
                 key: mark for key, mark in site.marks.items() if pinned or key == laksa.PART
             }
         yield
         builder.marks = {}
+
+    def _importance(self, visit: Visit) -> tuple[bool, bool, int]:
+        is_users = visit.site.op.location != self._builder.process.location
+        return laksa.SOURCE in visit.site.marks, is_users, len(visit.touches.iterations)
 
     def _merge_stores(self, port: list[Visit]) -> _Write:
         builder, (first, *others) = self._builder, port
@@ -147,7 +148,7 @@ class Bank:
             )
             held = []
             for value, role in zip(newer, ("stored", "place", "value"), strict=True):
-                name = f"{self._name}_{role}_{distance}ago"
+                name = f"{self._name}_{'last' if distance == 1 else 'older'}_{role}"
                 register = builder.register(name, 1, value.range, np.zeros(1, np.int64))
                 held.append(builder.named(builder.get(register), name))
                 self._pending.append(

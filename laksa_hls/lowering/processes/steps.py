@@ -2,23 +2,26 @@
 
 Both sides of a branch are laid out one after the other, and their effects are made conditional.
 Loops take their steps in turn. The code between them shares a step with a neighbouring loop, unless
-that would move two tokens through one port, or store to one RAM twice, at once.
+that would move two tokens through one port at once, or both use one RAM.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import dfg
-from laksa_hls.dialects.dfg_bodies import Branch, Loop, Store, Yield
+from laksa_hls.dialects.dfg_bodies import Branch, Load, Loop, Store, Yield, accessed
 from laksa_hls.lowering.processes.bounds import induction_range, static_values
 from laksa_hls.lowering.processes.buffers import needs_ram, root_of
 
 Path = tuple[tuple[Branch, bool], ...]
 """The branches around an operation, outermost first, and whether it is on their `then` side."""
+
+SIDE_BY_SIDE = "laksa.side_by_side"
+"""Marks an access that the user had unrolled, and so wants in one step with its copies."""
 
 Transfer = dfg.AnyPullOp | dfg.AnyPushOp
 
@@ -83,7 +86,7 @@ class Layout:
 
 
 def lay_out(ops: Iterable[Operation], path: Path = ()) -> Layout:
-    parts = _split(_without_branches(ops, path))
+    parts = _split(list(_without_branches(ops, path)))
     steps = 0
     previous: Run | Repeat | None = None
     step_is_shared = False
@@ -110,7 +113,8 @@ def _without_branches(ops: Iterable[Operation], path: Path) -> Iterator[Guarded]
             yield Guarded(op, path)
 
 
-def _split(ops: Iterable[Guarded]) -> list[Run | Repeat]:
+def _split(ops: Sequence[Guarded]) -> list[Run | Repeat]:
+    has_loops = any(isinstance(op, Loop) for op, _ in ops)
     parts: list[Run | Repeat] = []
     same_token: dict[SSAValue, list[_Move]] = defaultdict(list)
     for op, path in ops:
@@ -124,11 +128,21 @@ def _split(ops: Iterable[Guarded]) -> list[Run | Repeat]:
                 same_token[op.port].clear()
                 run = None if run and op.port in run.ports else run
             same_token[op.port].append(move)
+        ram = root_of(accessed(op)) if isinstance(op, Load | Store) else None
+        ram = ram if ram and needs_ram(ram) else None
+        if ram and has_loops and SIDE_BY_SIDE not in op.attributes:
+            # Between loops a further step costs little, and a further port would slow the loops.
+            alike = (
+                one
+                for one, _ in (run.ops if run else ())
+                if isinstance(one, Store if isinstance(op, Store) else Load)
+            )
+            run = None if any(root_of(accessed(one)) is ram for one in alike) else run
         if run is None:
             parts.append(run := Run())
         run.ops.append(Guarded(op, path))
         if isinstance(op, Transfer):
             run.ports.add(op.port)
-        elif isinstance(op, Store) and needs_ram(root_of(op.memref)):
-            run.ports.add(root_of(op.memref))
+        elif ram:
+            run.ports.add(ram)
     return parts

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, i1, i32
 from xdsl.ir import Operation
 
-from laksa_hls.dialects.dfg_bodies import Loop
+from laksa_hls.dialects.dfg_bodies import II, Loop
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import Note
 
@@ -62,6 +62,7 @@ def read_schedule(loop: Loop) -> Schedule:
 
 def remove_markers(loop: Loop) -> None:
     loop.attributes.pop(PIPELINE, None)
+    loop.attributes.pop(II, None)  # the length of a stage, and so a part of the schedule
     for op in body_ops(loop):
         op.attributes.pop(STAGE, None)
         op.attributes.pop(ORDER, None)

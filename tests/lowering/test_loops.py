@@ -1,0 +1,88 @@
+"""Hand-written kernels, checked by interpreting the scheduled IR."""
+
+import re
+
+import pytest
+
+from laksa_hls.errors import InputError
+from tests.compiling import assert_computes_reference, compile_kernel, compile_text
+from tests.lowering.loop_cases import CASES, dot, function, mirror, scale, smooth
+from tests.random_kernels import random_kernel
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_kernel_is_right_and_fast(name):
+    case = CASES[name]
+    compilation = compile_text(case.text)
+    assert_computes_reference(compilation, frames=12 if "state" in name else 3)
+    assert compilation.report.processes[0].loops[0].ii == case.ii
+    assert compilation.report.interval <= case.cycles
+    assert ("laksa.memory" in compilation.files["ir/3_scheduled.mlir"]) == case.buffers
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_kernels(seed):
+    assert_computes_reference(compile_text(random_kernel(seed)), frames=2)
+
+
+@pytest.mark.parametrize("kernel", ["histogram", "seidel"])
+def test_forwarding_gives_ii_1(kernel):
+    assert compile_kernel(kernel).report.processes[0].loops[0].ii == 1
+
+
+def test_a_recurrence_sets_the_ii_and_is_named():
+    (process,) = compile_kernel("iir").report.processes
+    ii = process.loops[0].ii
+    assert f"a recurrence through %y1 takes {ii} cycles to reach the next iteration" in process.note
+    assert compile_kernel("iir", clock=50).report.processes[0].loops[0].ii <= ii
+
+
+def test_loads_take_turns_when_copies_of_the_ram_do_not_fit():
+    report = compile_kernel("seidel", bram=2, lut=800).report
+    assert (report.resources.bram18, report.processes[0].loops[0].ii) == (2, 4)
+
+
+def test_a_memref_that_is_read_and_written_has_two_ports():
+    ports = compile_text(smooth()).report.ports
+    assert [(port.name, port.direction) for port in ports] == [("x_in", "in"), ("x_out", "out")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "lines"),
+    [
+        (mirror("{laksa.ii = 1}"), "the write port of %y has 2 users in each iteration", [7, 8]),
+        (
+            dot("{laksa.ii = 1}").replace("addi %sum", "muli %sum"),
+            "a recurrence through %sum takes . cycles to reach the next iteration",
+            [2, 6],
+        ),
+    ],
+)
+def test_an_ii_that_cannot_be_met_says_why_and_what_can(text, message, lines):
+    with pytest.raises(
+        InputError, match=f"kernel.mlir:2:.*II 1 cannot be met: {message}"
+    ) as caught:
+        compile_text(text)
+    assert [note.location.line for note in caught.value.notes] == lines
+    (works,) = re.findall(r"II (\d+) works", caught.value.hint)
+    report = compile_text(text.replace("laksa.ii = 1", f"laksa.ii = {works}")).report
+    assert report.processes[0].loops[0].ii == int(works)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (scale("{laksa.ii = 0}"), "laksa.ii must be a number from 1"),
+        (scale('{laksa.unroll = "lots"}'), "laksa.unroll must be a number from 1"),
+        (scale().replace("%a, %a", "%a, %a {laksa.ii = 1}"), "laksa.ii belongs on scf.for"),
+        (scale("{laksa.unroll}").replace("64", "9000"), "unrolling makes 36,000 operations"),
+        (CASES["bound_from_data"].text.replace("to %stop", "to %n"), "nothing limits its trips"),
+        (function("%x: memref<4xi8>", "return"), "loads from no argument"),
+        (scale().replace("affine.store", "// affine.store"), "stores to no argument"),
+        (scale().replace("<64x", "<?x"), "dynamic shapes are not supported"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_line(text, message):
+    with pytest.raises(InputError, match=message) as caught:
+        compile_text(text)
+    assert caught.value.location.line > 0
