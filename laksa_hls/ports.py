@@ -13,12 +13,16 @@ class Port(BaseModel):
     direction: Literal["in", "out"]
     shape: tuple[int, ...]
     type: str
-    """The element type as MLIR spells it: `i8`, `ui8`, `si37`."""
+    """The element type as MLIR spells it: `i8`, `ui8`, `si37`, `f32`."""
     lanes: int = 1
 
     @property
     def bits(self) -> int:
-        return int(self.type.lstrip("sui"))
+        return int(self.type.lstrip("suif"))
+
+    @property
+    def is_float(self) -> bool:
+        return self.type.startswith("f")
 
     @property
     def signed(self) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
+    FloatAttr,
     IndexType,
     IntegerAttr,
     IntegerType,
@@ -16,6 +18,7 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, base, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
@@ -23,7 +26,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from laksa_hls.dialects.builtin import Integers, bit_width, dense_array, element_type_of, shape_of
+from laksa_hls.dialects.builtin import Integers, dense_array, element_type_of, scalar_bits, shape_of
 from laksa_hls.dialects.syntax import (
     ParseFunction,
     PrintFunction,
@@ -64,16 +67,34 @@ class ShapedOp(Operation):
             raise VerifyException("the operands and the result must have one shape")
 
 
-_CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.IndexCastOp, IndexCastUIOp)
+_INTEGER_CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.IndexCastOp, IndexCastUIOp)
+_FLOAT_CASTS = (arith.SIToFPOp, arith.UIToFPOp, arith.FPToSIOp, arith.FPToUIOp)
+_CASTS = (*_INTEGER_CASTS, *_FLOAT_CASTS, arith.ExtFOp, arith.TruncFOp, arith.BitcastOp)
+PREDICATES = {
+    arith.CmpiOp.name: arith.CMPI_COMPARISON_OPERATIONS,
+    arith.CmpfOp.name: arith.CMPF_COMPARISON_OPERATIONS,
+}
 _MAY_BE_EXACT = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
 _SCALAR_CLASSES: dict[str, type[Operation]] = {
-    scalar.name: scalar for scalar in (*_CASTS, arith.BitcastOp, arith.CmpiOp, arith.SelectOp)
+    scalar.name: scalar for scalar in (*_CASTS, arith.CmpiOp, arith.CmpfOp, arith.SelectOp)
 }
 _SHAPED_CLASSES = {name: named_subclass(ShapedOp, name) for name in _SCALAR_CLASSES}
 
+FLOAT_OPS = frozenset(
+    {
+        *(op.name for op in _FLOAT_CASTS),
+        *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf", "cmpf")),
+        *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
+        "math.absf",
+        "math.sqrt",
+    }
+)
+"""The names of the operations that read bits as an `f32`, or make one."""
+
 SCALAR_OPS = frozenset(
     {
-        *_SCALAR_CLASSES,
+        *FLOAT_OPS,
+        *(op.name for op in (*_INTEGER_CASTS, arith.BitcastOp, arith.CmpiOp, arith.SelectOp)),
         *(
             op.name
             for op in arith.Arith.operations
@@ -85,16 +106,15 @@ SCALAR_OPS = frozenset(
         "math.ctlz",
     }
 )
-"""The names of the operations that compute integers from integers, element by element."""
+"""The names of the operations that hardware computes, element by element."""
 
 
 def constant_array(op: arith.ConstantOp) -> Integers:
-    """An integer constant's value, sign-extended from its width. The array may be read-only."""
+    """A constant's bits, sign-extended from its width. The array may be read-only."""
     if isinstance(op.value, DenseIntOrFPElementsAttr):
         return dense_array(op.value)
-    assert isinstance(op.value, IntegerAttr)
-    sign = 1 << (bit_width(op.result.type) - 1)
-    return np.array((op.value.value.data + sign) % (2 * sign) - sign, np.int64)
+    assert isinstance(op.value, IntegerAttr | FloatAttr)
+    return np.array(scalar_bits(op.value), np.int64)
 
 
 def constant_number(value: SSAValue) -> int | None:
@@ -102,6 +122,17 @@ def constant_number(value: SSAValue) -> int | None:
     if isinstance(op := value.owner, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
         return int(constant_array(op))
     return None
+
+
+def predicate_of(op: Operation) -> str:
+    """The predicate of a `cmpi` or a `cmpf`, as it is written."""
+    return PREDICATES[op.name][cast(IntegerAttr, op.properties["predicate"]).value.data]
+
+
+def allows_reassociation(op: Operation) -> bool:
+    """Whether `op` has `fastmath<reassoc>`, which `fastmath<fast>` includes."""
+    flags = op.properties.get("fastmath")
+    return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
 
 
 def admit_shaped_operands(op: Operation) -> Operation:
@@ -134,6 +165,8 @@ def _skip_flags(parser: Parser) -> None:
     parser.parse_optional_keyword_in({"exact", "nneg"})
     if parser.parse_optional_keyword("overflow"):
         arith.IntegerOverflowAttr.parse_parameter(parser)
+    if parser.parse_optional_keyword("fastmath"):
+        arith.FastMathFlagsAttr.parse_parameter(parser)
 
 
 def _parse_cast(op_class: type[Operation], parser: Parser) -> Operation:
@@ -162,27 +195,23 @@ def _parse_binary(op_class: type[Operation], parser: Parser) -> Operation:
     return op_class.create(operands=pair, result_types=[pair[0].type], attributes=attributes)
 
 
-def _parse_comparison(parser: Parser) -> Operation:
-    start = parser.pos
+def _parse_comparison(op_class: type[Operation], parser: Parser) -> Operation:
+    start, predicates = parser.pos, PREDICATES[op_class.name]
     predicate = parser.parse_optional_identifier_or_str_literal()
-    if predicate not in arith.CMPI_COMPARISON_OPERATIONS:
-        parser.raise_error(f"expected one of {', '.join(arith.CMPI_COMPARISON_OPERATIONS)}", start)
+    if predicate not in predicates:
+        parser.raise_error(f"expected one of {', '.join(predicates)}", start)
     parser.parse_punctuation(",")
     pair, attributes = _parse_pair(parser)
-    return arith.CmpiOp.create(
+    return op_class.create(
         operands=pair,
         result_types=[_booleans_like(pair[0].type)],
-        properties={
-            "predicate": IntegerAttr(arith.CMPI_COMPARISON_OPERATIONS.index(predicate), i64)
-        },
+        properties={"predicate": IntegerAttr(predicates.index(predicate), i64)},
         attributes=attributes,
     )
 
 
 def _print_comparison(op: Operation, printer: Printer) -> None:
-    predicate = op.properties["predicate"]
-    assert isinstance(predicate, IntegerAttr)
-    printer.print_string(f" {arith.CMPI_COMPARISON_OPERATIONS[predicate.value.data]}, ")
+    printer.print_string(f" {predicate_of(op)}, ")
     printer.print_list(op.operands, printer.print_operand)
     printer.print_op_attributes(op.attributes)
     printer.print_string(" : ")
@@ -211,11 +240,11 @@ def _parse_select(parser: Parser) -> Operation:
 
 
 PARSERS: dict[str, ParseFunction] = {
-    **{cast.name: partial(_parse_cast, cast) for cast in (*_CASTS, arith.BitcastOp)},
+    **{op.name: partial(_parse_cast, op) for op in _CASTS},
     **{binary.name: partial(_parse_binary, binary) for binary in _MAY_BE_EXACT},
-    arith.CmpiOp.name: _parse_comparison,
+    **{op.name: partial(_parse_comparison, op) for op in (arith.CmpiOp, arith.CmpfOp)},
     arith.SelectOp.name: _parse_select,
 }
-PRINTERS: dict[str, PrintFunction] = {arith.CmpiOp.name: _print_comparison}
+PRINTERS: dict[str, PrintFunction] = dict.fromkeys(PREDICATES, _print_comparison)
 
 ARITH = Dialect("arith", [*arith.Arith.operations, IndexCastUIOp], [*arith.Arith.attributes])

@@ -1,16 +1,19 @@
 """Questions about builtin types, and dense constants as NumPy arrays."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from xdsl.dialects.builtin import (
     AnyDenseElement,
+    AnyFloat,
     BytesAttr,
     ContainerType,
     DenseIntOrFPElementsAttr,
+    FloatAttr,
     IndexType,
+    IntegerAttr,
     IntegerType,
     RankedStructure,
     ShapedType,
@@ -19,7 +22,10 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 
 Integers: TypeAlias = NDArray[np.int64]
-"""Integers of any width up to `MAX_WIDTH`, each sign-extended from that width."""
+"""Integers of any width up to `MAX_WIDTH`, each sign-extended from that width.
+
+A float is held in the same way, as its bit pattern.
+"""
 
 MAX_WIDTH = 64
 
@@ -38,12 +44,17 @@ def element_type_of(type: Attribute) -> Attribute:
 
 
 def bit_width(type: Attribute) -> int:
-    """The width of an integer type or of a shaped type's elements. An index has 64 bits."""
+    """The width of a scalar type or of a shaped type's elements. An index has 64 bits."""
     element = element_type_of(type)
     if isinstance(element, IndexType):
         return MAX_WIDTH
-    assert isinstance(element, IntegerType), f"{type} does not hold integers"
+    assert isinstance(element, IntegerType | AnyFloat), f"{type} does not hold numbers"
     return element.bitwidth
+
+
+def is_float(type: Attribute) -> bool:
+    """Whether `type` is a float type, or a shaped type of floats."""
+    return isinstance(element_type_of(type), AnyFloat)
 
 
 def is_unsigned(type: Attribute) -> bool:
@@ -62,8 +73,28 @@ def zero_extend(bits: Integers, width: int) -> Integers:
     return bits & ((1 << width) - 1) if width < MAX_WIDTH else bits
 
 
+def float_values(bits: ArrayLike, type: Attribute) -> NDArray[Any]:
+    """The floats of `type` that have these bit patterns."""
+    size = bit_width(type) // 8
+    return np.asarray(bits).astype(f"i{size}").view(f"f{size}")
+
+
+def float_bits(values: ArrayLike) -> Integers:
+    """The bit patterns of NumPy floats."""
+    array = np.asarray(values)
+    return array.view(f"i{array.itemsize}").astype(np.int64)
+
+
+def scalar_bits(attribute: IntegerAttr | FloatAttr) -> int:
+    """An integer, or a float's bit pattern, sign-extended from its width."""
+    if isinstance(attribute, FloatAttr):
+        return int.from_bytes(attribute.type.pack((attribute.value.data,)), "little", signed=True)
+    sign = 1 << (bit_width(attribute.type) - 1)
+    return (attribute.value.data + sign) % (2 * sign) - sign
+
+
 def dense_array(attribute: DenseIntOrFPElementsAttr) -> Integers:
-    """The elements of an integer constant. Unlike `get_values`, this expands every splat."""
+    """The elements' bit patterns. Unlike `get_values`, this expands every splat."""
     stored = np.frombuffer(attribute.data.data, _storage(attribute.type))
     values = sign_extend(stored.astype(np.int64), bit_width(attribute.type))
     shape = attribute.get_shape()
@@ -91,5 +122,5 @@ def splat_attribute(
 
 
 def _storage(type: RankedStructure[AnyDenseElement]) -> str:
-    """The dtype in which xDSL keeps an integer constant's elements."""
+    """The integer dtype of the size in which xDSL keeps a constant's elements."""
     return f"<i{type.element_type.compile_time_size}"

@@ -1,4 +1,4 @@
-"""The named linalg operations on integers, one row each.
+"""The named linalg operations, one row each.
 
 A row's signature gives the subscripts of each input and of the output. Loops that the output
 lacks are reductions. `oh+kh` is a sliding window, whose two terms are scaled by a stride and a
@@ -32,7 +32,7 @@ class Row:
     function: str | None = None
     """For `APPLY` and `POOL`, by the name that upstream's `fun` and `kind` attributes use."""
     converts: bool = True
-    """Whether the inputs are first extended or truncated to the output's type."""
+    """Whether the inputs are first converted to the output's type."""
     unsigned: bool = False
     """Whether that extension is with zeros, unless a `cast` attribute says otherwise."""
     attributes: frozenset[str] = frozenset()
@@ -91,6 +91,7 @@ _ROWS = {
     "abs": _apply("abs"),
     "square": _apply("square"),
     "select": _apply("select"),
+    **{name: _apply(name) for name in ("negf", "reciprocal", "sqrt", "rsqrt", "exp", "log")},
     "elementwise": Row(Body.APPLY, converts=False, attributes=frozenset({"kind", "indexing_maps"})),
     "elemwise_unary": Row(Body.APPLY, function="exp", attributes=frozenset({"fun", "cast"})),
     "elemwise_binary": Row(Body.APPLY, function="add", attributes=frozenset({"fun", "cast"})),

@@ -18,6 +18,8 @@ from xdsl.dialects.builtin import (
     IntegerType,
     RankedStructure,
     TensorType,
+    f32,
+    f64,
 )
 from xdsl.ir import Attribute
 from xdsl.parser import AttrParser, Parser
@@ -118,6 +120,9 @@ def parse_elements(parser: AttrParser, type: DenseType) -> DenseIntOrFPElementsA
 
 def print_elements(printer: Printer, attribute: DenseIntOrFPElementsAttr) -> None:
     """Prints a constant without its type."""
+    if attribute.get_element_type() in (f32, f64) and len(attribute):
+        _print_floats(printer, attribute)
+        return
     if not _holds_integers(attribute.type) or not len(attribute):
         attribute.print_without_type(printer)
         return
@@ -134,6 +139,16 @@ def print_elements(printer: Printer, attribute: DenseIntOrFPElementsAttr) -> Non
     else:
         literal = values.tolist()
     printer.print_string(f"dense<{json.dumps(literal)}>")
+
+
+def _print_floats(printer: Printer, attribute: DenseIntOrFPElementsAttr) -> None:
+    """xDSL takes `[0.0, -0.0]` for a splat, and so loses a sign."""
+    bits = dense_array(attribute)
+    is_splat = len(attribute) == 1 or (bits == bits.flat[0]).all()
+    if is_splat or (bits.size <= _LONGEST_PRINTED_LIST and not attribute.is_splat()):
+        attribute.print_without_type(printer)
+    else:
+        printer.print_string(f'dense<"0x{attribute.data.data.hex().upper()}">')
 
 
 def _holds_integers(type: DenseType) -> bool:

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation
 from xdsl.traits import NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from laksa_hls.dialects.arith import ShapedOp, on_elements
+from laksa_hls.dialects.arith import PREDICATES, ShapedOp, on_elements
 from laksa_hls.dialects.bounds import check_bounds, has_known_bounds
 from laksa_hls.dialects.builtin import element_type_of
 from laksa_hls.dialects.linalg import NamedOp, origin_of
@@ -54,8 +54,8 @@ def _verify_one(op: Operation) -> None:
     if isinstance(op, ShapedOp):
         elements = Block(arg_types=[element_type_of(type) for type in op.operand_types])
         _verify_one(on_elements(op, elements.args))
-    if isinstance(op, arith.CmpiOp):
+    if isinstance(op, arith.CmpiOp | arith.CmpfOp):
         if op.lhs.type != op.rhs.type:
             raise VerifyException("the operands must have one type")
-        if op.predicate.value.data not in range(len(arith.CMPI_COMPARISON_OPERATIONS)):
+        if op.predicate.value.data not in range(len(PREDICATES[op.name])):
             raise VerifyException(f"there is no predicate {op.predicate.value.data}")

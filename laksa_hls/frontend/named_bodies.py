@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import (
+    AnyFloat,
     DictionaryAttr,
+    FloatAttr,
     IndexType,
     StringAttr,
     UnregisteredAttr,
@@ -14,14 +16,14 @@ from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 
-from laksa_hls.dialects.builtin import bit_width, element_type_of
+from laksa_hls.dialects.builtin import bit_width, element_type_of, is_float
 from laksa_hls.dialects.context import make_context
 from laksa_hls.dialects.linalg import NamedOp
 from laksa_hls.dialects.linalg_table import Body
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.frontend.types import check_element_type
 
-_BINARY: dict[str, type[arith.SignlessIntegerBinaryOperation]] = {
+_BINARY: dict[str, type[Operation]] = {
     "add": arith.AddiOp,
     "sub": arith.SubiOp,
     "mul": arith.MuliOp,
@@ -32,9 +34,26 @@ _BINARY: dict[str, type[arith.SignlessIntegerBinaryOperation]] = {
     "max_unsigned": arith.MaxUIOp,
     "min_unsigned": arith.MinUIOp,
 }
+_ON_INTEGERS = _BINARY | {"abs": math.AbsIOp}
 # Upstream adds booleans without wrapping.
-_ON_BOOLEANS = _BINARY | {"add": arith.OrIOp, "mul": arith.AndIOp}
-_ARITY = dict.fromkeys(_BINARY, 2) | {"abs": 1, "square": 1, "select": 3}
+_ON_BOOLEANS = _ON_INTEGERS | {"add": arith.OrIOp, "mul": arith.AndIOp}
+_ON_FLOATS: dict[str, type[Operation]] = {
+    "add": arith.AddfOp,
+    "sub": arith.SubfOp,
+    "mul": arith.MulfOp,
+    "div": arith.DivfOp,
+    "max_signed": arith.MaximumfOp,
+    "min_signed": arith.MinimumfOp,
+    "max_unsigned": arith.MaximumfOp,
+    "min_unsigned": arith.MinimumfOp,
+    "abs": math.AbsFOp,
+    "negf": arith.NegfOp,
+    "sqrt": math.SqrtOp,
+    "rsqrt": math.RsqrtOp,
+    "exp": math.ExpOp,
+    "log": math.LogOp,
+}
+_ARITY = dict.fromkeys(_BINARY, 2) | {"select": 3}
 
 
 def build_body(op: NamedOp) -> Block:
@@ -48,6 +67,19 @@ def build_body(op: NamedOp) -> Block:
     for operand in op.operands:
         check_element_type(op, operand.type)
     return _BodyBuilder(op).build()
+
+
+def _conversion(source: Attribute, target: Attribute, *, unsigned: bool) -> type[Operation]:
+    if IndexType() in (source, target):
+        return arith.IndexCastOp
+    narrows = bit_width(source) > bit_width(target)
+    if is_float(source) and is_float(target):
+        return arith.TruncFOp if narrows else arith.ExtFOp
+    if is_float(source):
+        return arith.FPToUIOp if unsigned else arith.FPToSIOp
+    if is_float(target):
+        return arith.UIToFPOp if unsigned else arith.SIToFPOp
+    return arith.TruncIOp if narrows else arith.ExtUIOp if unsigned else arith.ExtSIOp
 
 
 class _BodyBuilder:
@@ -99,19 +131,15 @@ class _BodyBuilder:
             raise error_at(self._op, f"'cast' must be cast_signed or cast_unsigned, not {cast}")
         if value.type == self._type:
             return value
-        conversion: type[Operation]
-        if IndexType() in (value.type, self._type):
-            conversion = arith.IndexCastOp
-        elif bit_width(value.type) > bit_width(self._type):
-            conversion = arith.TruncIOp
-        else:
-            conversion = arith.ExtUIOp if cast == "cast_unsigned" else arith.ExtSIOp
+        conversion = _conversion(value.type, self._type, unsigned=cast == "cast_unsigned")
         return self._add(conversion.create(operands=[value], result_types=[self._type]))
 
     def _apply(self, function: str, *values: SSAValue) -> SSAValue:
-        if function not in _ARITY:
-            raise error_at(self._op, f"'{function}' is not supported: it is not for integers")
-        self._check_count(len(values), _ARITY[function])
+        on_floats = is_float(self._type)
+        table = _ON_FLOATS if on_floats else _ON_BOOLEANS if self._type == i1 else _ON_INTEGERS
+        if function not in (*table, "square", "select", *["reciprocal"] * on_floats):
+            raise error_at(self._op, f"'{function}' is not supported on {self._type}")
+        self._check_count(len(values), _ARITY.get(function, 1))
         for value in values[function == "select" :]:
             if value.type != self._type:
                 raise error_at(
@@ -119,14 +147,15 @@ class _BodyBuilder:
                     f"'{self._op.name}' does not convert {value.type} to the output's {self._type}",
                 )
         match function:
-            case "abs":
-                return self._add(math.AbsIOp(*values))
+            case "reciprocal":
+                assert isinstance(self._type, AnyFloat)
+                one = self._add(arith.ConstantOp(FloatAttr(1, self._type)))
+                return self._apply("div", one, *values)
             case "square":
                 return self._apply("mul", *values, *values)
             case "select":
                 return self._add(arith.SelectOp(*values))
-        binary = (_ON_BOOLEANS if self._type == i1 else _BINARY)[function]
-        return self._add(binary(values[0], values[1]))
+        return self._add(table[function].create(operands=values, result_types=[self._type]))
 
     def _check_count(self, given: int, expected: int) -> None:
         if given != expected:

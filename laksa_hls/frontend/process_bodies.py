@@ -1,4 +1,4 @@
-"""Checks that a process holds only supported operations, on integers of static shapes."""
+"""Checks that a process holds only supported operations, on numbers of static shapes."""
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (

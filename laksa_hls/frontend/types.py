@@ -1,7 +1,6 @@
 """The types that a function on tensors may use."""
 
 from xdsl.dialects.builtin import (
-    AnyFloat,
     IndexType,
     IntegerType,
     MemRefType,
@@ -9,15 +8,16 @@ from xdsl.dialects.builtin import (
     ShapedType,
     TensorType,
     UnrankedTensorType,
+    f32,
 )
 from xdsl.ir import Attribute, Operation
 
-from laksa_hls.dialects.builtin import MAX_WIDTH, element_type_of
+from laksa_hls.dialects.builtin import MAX_WIDTH, element_type_of, is_float
 from laksa_hls.dialects.locations import error_at
 
 
 def check_type(op: Operation, type: Attribute) -> None:
-    """Refuses, at `op`, all but integers and tensors of integers with a static shape."""
+    """Refuses, at `op`, all but integers, `f32`, and tensors of these with a static shape."""
     if isinstance(type, MemRefType):
         raise error_at(op, f"{type} is not supported: a function computes on tensors")
     if isinstance(type, UnrankedTensorType) or (
@@ -40,13 +40,13 @@ def check_type(op: Operation, type: Attribute) -> None:
 
 def check_element_type(op: Operation, type: Attribute) -> None:
     element = element_type_of(type)
-    if isinstance(element, AnyFloat):
+    if is_float(element) and element != f32:
         raise error_at(
             op,
-            f"{element} is not supported: a kernel computes on integers",
-            hint="quantize the program first",
+            f"{element} is not supported: the only float type in hardware is f32",
+            hint="convert the program to f32, or quantize it",
         )
-    if not isinstance(element, IntegerType | IndexType):
-        raise error_at(op, f"{element} is not supported: a kernel computes on integers")
+    if not isinstance(element, IntegerType | IndexType) and element != f32:
+        raise error_at(op, f"{element} is not supported: a kernel computes on integers and f32")
     if isinstance(element, IntegerType) and not 1 <= element.bitwidth <= MAX_WIDTH:
         raise error_at(op, f"{element} is not supported: integers have 1 to {MAX_WIDTH} bits")

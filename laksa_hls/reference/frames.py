@@ -5,14 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from xdsl.dialects.builtin import IntegerType, Signedness
+from xdsl.dialects.builtin import IntegerType, Signedness, f32
+from xdsl.ir import Attribute
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.errors import InputError
 from laksa_hls.ports import Port
-from laksa_hls.reference.integers import from_numpy, to_numpy
+from laksa_hls.reference.integers import can_hold, from_numpy, to_numpy
 
-Results: TypeAlias = list[NDArray[np.integer[Any]]]
+Results: TypeAlias = list[NDArray[Any]]
 
 
 def run_frames(
@@ -40,13 +41,16 @@ def run_frames(
 
 
 def _checked(port: Port, frame: NDArray[Any]) -> Integers:
-    if frame.size != port.elements or frame.dtype.kind not in "biu":
+    if frame.size != port.elements or not can_hold(_element(port), frame.dtype):
+        kind = "floats" if port.is_float else "integers"
         raise InputError(
-            f"input {port.name} must hold {port.elements} integers, "
+            f"input {port.name} must hold {port.elements} {kind}, "
             f"but has the shape {frame.shape} and the type {frame.dtype}"
         )
     return from_numpy(frame, _element(port))
 
 
-def _element(port: Port) -> IntegerType:
+def _element(port: Port) -> Attribute:
+    if port.is_float:
+        return f32
     return IntegerType(port.bits, Signedness.SIGNED if port.signed else Signedness.UNSIGNED)

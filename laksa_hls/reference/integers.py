@@ -10,31 +10,44 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from xdsl.dialects import affine, arith
-from xdsl.dialects.builtin import IntegerAttr, i1
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation
 
 from laksa_hls.dialects.affine import evaluate_expression
-from laksa_hls.dialects.arith import constant_array
+from laksa_hls.dialects.arith import FLOAT_OPS, constant_array, predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
     element_type_of,
+    float_bits,
+    float_values,
+    is_float,
     is_unsigned,
     sign_extend,
     zero_extend,
 )
 from laksa_hls.dialects.locations import error_at
+from laksa_hls.reference.floats import evaluate_float_op
 
 _Array: TypeAlias = NDArray[Any]
 
 
 def from_numpy(array: ArrayLike, type: Attribute) -> Integers:
-    """The low bits of each element of `array`, as a value of `type`."""
+    """The low bits of each element of `array`, as a value of `type`. Floats give their bits."""
+    if is_float(type):
+        return float_bits(np.asarray(array, np.float32))
     return np.asarray(sign_extend(np.asarray(array).astype(np.int64), bit_width(type)))
 
 
-def to_numpy(values: Integers, type: Attribute) -> NDArray[np.integer[Any]]:
+def can_hold(type: Attribute, dtype: np.dtype[Any]) -> bool:
+    """Whether an array of `dtype` may be given for values of `type`."""
+    return dtype.kind in ("f" if is_float(type) else "biu")
+
+
+def to_numpy(values: Integers, type: Attribute) -> NDArray[Any]:
     """`values` in the smallest dtype that holds `type`. An `i1` is unsigned, as on a port."""
+    if is_float(type):
+        return float_values(values, type)
     width = bit_width(type)
     size = next(size for size in (1, 2, 4, 8) if 8 * size >= width)
     if is_unsigned(type) or element_type_of(type) == i1:
@@ -53,11 +66,9 @@ def evaluate_op(op: Operation, operands: Sequence[Integers]) -> list[Integers]:
         map = op.map.data
         dimensions, symbols = operands[: map.num_dims], operands[map.num_dims :]
         return [evaluate_expression(map.results[0], dimensions, symbols)]
-    name = op.name.partition(".")[2]
-    if name == "cmpi":
-        predicate = op.properties["predicate"]
-        assert isinstance(predicate, IntegerAttr)
-        name = arith.CMPI_COMPARISON_OPERATIONS[predicate.value.data]
+    if op.name in FLOAT_OPS:
+        return [evaluate_float_op(op, operands)]
+    name = predicate_of(op) if op.name == "arith.cmpi" else op.name.partition(".")[2]
     if name not in _ON_SIGNED and name not in _ON_UNSIGNED:
         raise error_at(op, f"'{op.name}' is not supported")
 

@@ -1,7 +1,8 @@
 """Runs loops, branches and memory accesses as their author wrote them, an operation at a time.
 
 Each operation is turned into a closure once, since loops come back to it many times. A scalar is a
-Python integer, sign-extended from its width. Memrefs are arrays that change in place.
+Python integer, sign-extended from its width; a float is its bits. Memrefs are arrays that change in
+place.
 """
 
 import itertools
@@ -13,6 +14,7 @@ from xdsl.dialects import affine, func, memref, scf, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseIntOrFPElementsAttr,
+    FloatAttr,
     IntegerAttr,
     MemRefType,
     ShapedType,
@@ -24,7 +26,7 @@ from xdsl.ir.affine import AffineConstraintKind, AffineMap
 from xdsl.traits import SymbolTable
 
 from laksa_hls.dialects.affine import MaxOp
-from laksa_hls.dialects.builtin import Integers, dense_array, shape_of
+from laksa_hls.dialects.builtin import Integers, dense_array, scalar_bits, shape_of
 from laksa_hls.dialects.dfg_bodies import (
     Allocation,
     Branch,
@@ -38,7 +40,6 @@ from laksa_hls.dialects.dfg_bodies import (
 )
 from laksa_hls.dialects.linalg import loop_extents
 from laksa_hls.dialects.locations import error_at
-from laksa_hls.reference.integers import from_numpy
 from laksa_hls.reference.scalars import affine_function, scalar_function
 from laksa_hls.reference.tensors import evaluate_tensor_op
 
@@ -117,8 +118,8 @@ class Interpreter:
         shape = shape_of(op.results[0].type) if op.results else ()
         if isinstance(op, Allocation | tensor.EmptyOp):
             fill = op.attributes.get("fill_with")
-            number = fill.value.data if isinstance(fill, IntegerAttr) else 0
-            return [np.full(_merge(shape, operands), from_numpy(number, op.results[0].type))]
+            number = scalar_bits(fill) if isinstance(fill, IntegerAttr | FloatAttr) else 0
+            return [np.full(_merge(shape, operands), number, np.int64)]
         if isinstance(op, View):
             is_cast = isinstance(op, memref.CastOp | tensor.CastOp)
             return [operands[0] if is_cast else operands[0].reshape(shape)]

@@ -1,6 +1,6 @@
 """The commonest operations on Python integers, which is many times faster than NumPy on scalars.
 
-`integers.py` defines what they compute.
+`integers.py` and `floats.py` define what they compute.
 """
 
 import operator
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.dialects.builtin import Float32Type, IndexType, IntegerType
 from xdsl.ir import Operation
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -62,6 +62,11 @@ _ON_UNSIGNED: dict[str, Function] = {
     "extui": int,
     "index_castui": int,
 }
+_ON_FLOATS: dict[str, Callable[[float, float], float]] = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "mulf": operator.mul,
+}
 _AFFINE: dict[AffineBinaryOpKind, Function] = {
     AffineBinaryOpKind.Add: operator.add,
     AffineBinaryOpKind.Mul: operator.mul,
@@ -73,12 +78,14 @@ _AFFINE: dict[AffineBinaryOpKind, Function] = {
 
 def scalar_function(op: Operation) -> Function | None:
     """`op`'s result as a function of its operands, if `op` is one of those above on scalars."""
-    if not all(isinstance(type, IntegerType | IndexType) for type in op.result_types):
+    if not all(isinstance(type, IntegerType | IndexType | Float32Type) for type in op.result_types):
         return None
     if isinstance(op, arith.ConstantOp):
         number = int(constant_array(op))
         return lambda: number
     name = op.name.partition(".")[2]
+    if name in _ON_FLOATS:
+        return _on_bits(_ON_FLOATS[name])
     if isinstance(op, arith.CmpiOp):
         name = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
     function = _ON_SIGNED.get(name) or _ON_UNSIGNED.get(name)
@@ -91,6 +98,19 @@ def scalar_function(op: Operation) -> Function | None:
         return lambda *operands: (function(*operands) + sign & mask) - sign
     unsigned = ((1 << bit_width(op.operands[0].type)) - 1).__and__
     return lambda *operands: (function(*map(unsigned, operands)) + sign & mask) - sign
+
+
+def _on_bits(function: Callable[[float, float], float]) -> Function:
+    """A double has over twice the digits of an `f32`, so rounding twice gives the same result."""
+    storage = memoryview(bytearray(8))
+    bits, floats = storage.cast("i"), storage.cast("f")
+
+    def compute(a: int, b: int) -> int:
+        bits[0], bits[1] = a, b
+        floats[0] = function(floats[0], floats[1])
+        return bits[0]
+
+    return compute
 
 
 def affine_function(map: AffineMap) -> Callable[[Sequence[int]], list[int]]:

@@ -15,7 +15,7 @@ from laksa_hls.dialects.affine import evaluate_expression
 from laksa_hls.dialects.builtin import Integers, shape_of
 from laksa_hls.dialects.linalg import loop_extents, values_behind
 from laksa_hls.errors import InputError
-from laksa_hls.reference.integers import evaluate_op, from_numpy, to_numpy
+from laksa_hls.reference.integers import can_hold, evaluate_op, from_numpy, to_numpy
 
 Values: TypeAlias = Mapping[SSAValue, Integers]
 
@@ -24,18 +24,20 @@ _ASSOCIATIVE = frozenset(
     f"arith.{name}"
     for name in ("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui")
 )
+# These commute, but must take the elements one after another.
+_IN_ORDER = frozenset(
+    f"arith.{name}" for name in ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
+)
 _POINTS_AT_ONCE = 1 << 17
 
 
-def evaluate_function(
-    function: FuncOp, inputs: Sequence[ArrayLike]
-) -> list[NDArray[np.integer[Any]]]:
+def evaluate_function(function: FuncOp, inputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
     """The results for one frame. `function` is in the form that `import_function` gives."""
     if len(inputs) != len(function.args):
         raise InputError(f"expected {len(function.args)} inputs, but there are {len(inputs)}")
     values: dict[SSAValue, Integers] = {}
     for argument, given in zip(function.args, map(np.asarray, inputs), strict=True):
-        if given.shape != shape_of(argument.type) or given.dtype.kind not in "biu":
+        if given.shape != shape_of(argument.type) or not can_hold(argument.type, given.dtype):
             raise InputError(
                 f"input {argument.index} must be a {argument.type}, "
                 f"but has the shape {given.shape} and the type {given.dtype}"
@@ -166,11 +168,11 @@ class _Nest:
         return [np.broadcast_to(total, (1, *self._shape))[0] for total in totals]
 
     def _combiners(self) -> list[tuple[Operation, SSAValue]] | None:
-        """Each output's associative operation and the term that it takes in, if all have one."""
+        """Each output's commutative operation and the term that it takes in, if all have one."""
         combiners = []
         for carried, value in zip(self._carried, self._yields, strict=True):
             op = value.owner
-            if not isinstance(op, Operation) or op.name not in _ASSOCIATIVE:
+            if not isinstance(op, Operation) or op.name not in _ASSOCIATIVE | _IN_ORDER:
                 return None
             if carried not in op.operands:
                 return None
@@ -200,6 +202,10 @@ class _Nest:
 
 def _fold(combiner: Operation, total: Integers, terms: Integers) -> Integers:
     """Combines `total` with everything along the first axis of `terms`."""
+    if combiner.name in _IN_ORDER:
+        for term in terms:
+            (total,) = evaluate_op(combiner, [total, term])
+        return total
     while len(terms):
         half, odd = divmod(len(terms), 2)
         if odd:
