@@ -25,6 +25,7 @@ from laksa_hls.datapath.division import absolute, divide, divide_rounding, modul
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
+from laksa_hls.dialects.arith import allows_reassociation, predicate_of
 from laksa_hls.dialects.builtin import bit_width
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -39,13 +40,18 @@ class ScalarOp(NamedTuple):
     name: str
     operand_bits: int
     result_bits: int
+    reassociates: bool = False
+    """Whether a chain of these on floats may be regrouped."""
 
     @staticmethod
     def of(op: Operation) -> "ScalarOp":
         name = op.name.partition(".")[2]
         if name == "cmpi":
             name = _PREDICATES[cast(IntegerAttr, op.properties["predicate"]).value.data]
-        return ScalarOp(name, bit_width(op.operands[-1].type), bit_width(op.results[0].type))
+        elif name == "cmpf":
+            name = f"cmpf_{predicate_of(op)}"
+        widths = bit_width(op.operands[-1].type), bit_width(op.results[0].type)
+        return ScalarOp(name, *widths, allows_reassociation(op))
 
 
 def lower_scalar(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> list[Value]:
