@@ -11,6 +11,8 @@ from laksa_hls.simulation import run_cpp, run_rtl
 from tests.compiling import KERNELS, compile_kernel, compile_text
 from tests.frontend.named_op_cases import CASES as FUNCTIONS
 from tests.lowering.graph_cases import CASES as GRAPHS
+from tests.lowering.loop_cases import CASES as LOOPS
+from tests.random_kernels import random_kernel
 from tests.random_programs import random_options, random_program
 
 EXAMPLES = sorted(path for path in KERNELS.glob("*/*.mlir") if path.parent.name != "large")
@@ -62,6 +64,24 @@ def test_random_program(seed, tmp_path):
 @pytest.mark.parametrize("case", [*sorted(FUNCTIONS)[::40], *sorted(GRAPHS)[::6]])
 def test_operation(case, tmp_path):
     verify(compile_text((FUNCTIONS | GRAPHS)[case]), tmp_path, stall=0)
+
+
+@pytest.mark.parametrize(
+    "name", ["state_in_ram", "state_in_registers", "banked_by_three", "two_stores"]
+)
+def test_written_loop(name, tmp_path):
+    verify(compile_text(LOOPS[name].text), tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_written_loop(seed, tmp_path):
+    verify(compile_text(random_kernel(seed)), tmp_path, stall=0)
+
+
+@pytest.mark.parametrize("flags", ["annotate", "peel-epilogue=false"])
+def test_software_pipeline(flags, tmp_path):
+    compilation = compile_kernel("histogram", passes=f"schedule-loops,pipeline-loops{{{flags}}}")
+    verify(compilation, tmp_path, KERNELS / "loops/histogram.npz")
 
 
 def test_names_that_are_keywords_or_clash(tmp_path):

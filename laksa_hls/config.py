@@ -56,6 +56,7 @@ class Options(_Table):
     port_bits: int = Field(default=64, ge=8, le=4096)
     interval: PositiveInt | None = None
     minimize: Annotated[Literal["interval", "latency"], _AnyCase] = "interval"
+    reassociate: bool = False
     passes: str = ""
     nodes: dict[str, NodePin] = {}
     channels: dict[str, Annotated[int, Field(ge=1, le=1 << 25)]] = {}

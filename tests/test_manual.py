@@ -44,3 +44,15 @@ def test_every_link_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_scheduling_page_shows_the_example_file():
+    example = (ROOT / "examples/scheduling/leaky.mlir").read_text()
+    assert blocks("scheduling.md", "mlir") == [example]
+
+
+def test_the_written_loops_take_what_their_page_says():
+    unrolled, stateful = map(compile_text, blocks("loops.md", "mlir"))
+    assert (unrolled.report.interval, stateful.report.interval) == (16, 1)
+    for compilation in (unrolled, stateful):
+        assert_computes_reference(compilation, frames=4)

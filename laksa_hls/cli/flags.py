@@ -22,6 +22,12 @@ _COMPILER_FLAGS: dict[str, tuple[type, str, str, str | bool]] = {
     "port_bits": (int, "N", "The widest that a port's TDATA may be.", "64"),
     "interval": (int, "N", "Meet N cycles a frame with the least area.", "the fastest that fits"),
     "minimize": (str, "WHAT", "interval or latency.", "interval"),
+    "reassociate": (
+        bool,
+        "",
+        "Let float sums take another order, and so round differently.",
+        False,
+    ),
     "passes": (str, "PASSES", "Passes to run on the input first.", False),
     "config": (Path, "F.toml", "These options, and pins for nodes and channels. Flags win.", False),
 }
@@ -34,7 +40,11 @@ def with_compiler_flags(command: Callable[..., None]) -> Callable[..., None]:
     for name, (kind, metavar, text, default) in _COMPILER_FLAGS.items():
         flag = "--" + name.replace("_", "-")
         option = Option(
-            flag, metavar=metavar, help=text, show_default=default, rich_help_panel="Compiler"
+            flag,
+            metavar=metavar or None,
+            help=text,
+            show_default=default,
+            rich_help_panel="Compiler",
         )
         annotation: Any = Annotated[kind | None, option]
         parameters.append(

@@ -130,8 +130,8 @@ class Arithmetic:
         return value if value.width == width else self.shuffle(value, np.zeros(width, np.int64))
 
     def named(self, value: ValueT, name: str | None) -> ValueT:
-        """Suggests a name for the generated code, unless `value` has one."""
-        if isinstance(value, Wire) and value.ssa.name_hint is None:
+        """Suggests a name for the generated code, unless `value` has one that says more."""
+        if isinstance(value, Wire) and value.ssa.name_hint in (None, "product"):
             _suggest(value.ssa, name)
         return value
 

@@ -74,7 +74,8 @@ def _absorb(cast_op: laksa.ComputeOp) -> None:
     if isinstance(producer, laksa.ComputeOp) and source.has_one_use() and same_size:
         source = _retype(producer, lanes)
     if lanes_of(source) == lanes:
-        source.name_hint = source.name_hint or cast_op.result.name_hint
+        hints = source.name_hint, cast_op.result.name_hint
+        source.name_hint = next(filter(None, hints[::-1] if source.has_one_use() else hints), None)
         Rewriter.replace_op(cast_op, [], [source])
 
 

@@ -1,7 +1,8 @@
 """Finds the best hardware for a program within the budget, or says what stands in the way."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import product
 from typing import NoReturn
 
@@ -18,7 +19,10 @@ from laksa_hls.frontend.functions import function_ports
 from laksa_hls.frontend.memrefs import is_on_memrefs
 from laksa_hls.lowering.assembly import Plan, assemble
 from laksa_hls.lowering.functions import function_as_graph
+from laksa_hls.lowering.graph.padding import awkward_loops
+from laksa_hls.lowering.graph.reductions import reordered_terms
 from laksa_hls.lowering.prepare import prepare_graph
+from laksa_hls.planning.area import prices
 from laksa_hls.planning.planner import SAME_SPEED, Planner
 from laksa_hls.report import Budget
 
@@ -26,12 +30,13 @@ _RESOURCES = {"lut": ("LUTs", "--lut"), "dsp": ("DSPs", "--dsp"), "bram18": ("BR
 _ATTEMPTS = 8
 _EAGERNESS = (0.1, 10)
 _UNLIMITED = 1 << 40
+_LEAST_TOLERANCE, _TOLERANCE_PER_TERM = 1e-4, 1e-6
 
 
 def fit(program: Program, options: Options) -> Hardware:
     """Leaves `program` as it is."""
     if isinstance(program, FuncOp) and not is_on_memrefs(program):
-        hardware = _Fitting(program, options).best()
+        hardware = _fit_tensors(program, options)
     else:
         hardware = _fit_written(program, options)
     if _excess(hardware, options.budget):
@@ -41,14 +46,51 @@ def fit(program: Program, options: Options) -> Hardware:
     return hardware
 
 
+def _fit_tensors(function: FuncOp, options: Options) -> Hardware:
+    """Where some extent has few divisors, a graph with padded loops competes with the plain one."""
+    plain = _Fitting(function, options, pad=False)
+    if not any(map(awkward_loops, plain.graph.nodes)):
+        return plain.best()
+    rivals, refusals = [], []
+    for fitting in (plain, _Fitting(function, options, pad=True)):
+        try:
+            rivals.append(fitting.best())
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not rivals:
+        raise refusals[0]
+    rivals = [one for one in rivals if not _excess(one, options.budget)] or rivals[:1]
+    if options.interval and options.minimize == "interval":
+        return min(rivals, key=_price)
+    return _smallest_of_fastest(rivals, options.minimize)
+
+
+def _smallest_of_fastest(rivals: Sequence[Hardware], measure: str) -> Hardware:
+    least = min(getattr(rival.speed, measure) for rival in rivals)
+    return min(
+        (one for one in rivals if getattr(one.speed, measure) <= least * SAME_SPEED), key=_price
+    )
+
+
+def _price(hardware: Hardware) -> float:
+    used, (dsp, block) = hardware.resources, prices(hardware.design.target)
+    return used.lut + dsp * used.dsp + block * used.bram18
+
+
 class _Fitting:
-    def __init__(self, function: FuncOp, options: Options) -> None:
+    def __init__(self, function: FuncOp, options: Options, *, pad: bool) -> None:
         self._function, self._options = function, options
         ports = function_ports(function)
         names = [port.name for port in ports if port.direction == "in"]
-        self._graph = prepare_graph(function, names, options.clocked_target)
-        _check_pins(options, [node.name for node in self._graph.nodes])
-        self._planner = Planner(self._graph, ports, function, options)
+        self._ports, target = ports, options.clocked_target
+        self.graph = prepare_graph(
+            function, names, target, reassociate=options.reassociate, pad=pad
+        )
+
+    @cached_property
+    def _planner(self) -> Planner:
+        _check_pins(self._options, [node.name for node in self.graph.nodes])
+        return Planner(self.graph, self._ports, self._function, self._options)
 
     def best(self) -> Hardware:
         """If nothing fits, what comes closest."""
@@ -68,9 +110,7 @@ class _Fitting:
         for cycles, eagerness in product([asked] if asked else [least, 2 * least], _EAGERNESS):
             search = partial(self._planner.quickest, cycles, eagerness)
             rivals += filter(None, [self._within_budget(search)])
-        latency = min(rival.speed.latency for rival in rivals)
-        equals = (rival for rival in rivals if rival.speed.latency <= latency * SAME_SPEED)
-        return min(equals, key=lambda rival: (rival.speed.interval, rival.resources.lut))
+        return _smallest_of_fastest(rivals, "latency")
 
     def _within_budget(self, search: Callable[[Budget], Plan | None]) -> Hardware | None:
         """The planner only guesses at channels and registers, so it may need a tighter budget."""
@@ -105,8 +145,11 @@ class _Fitting:
         raise _too_fast(self._function, interval, fastest.cycles, why)
 
     def _realise(self, plan: Plan) -> Hardware:
-        region = assemble(self._graph, plan, self._function, self._options.clocked_target)
-        return realise(region, self._options)
+        region = assemble(self.graph, plan, self._function, self._options.clocked_target)
+        hardware = realise(region, self._options)
+        if terms := sum(map(reordered_terms, self.graph.nodes)):
+            return replace(hardware, tolerance=max(_LEAST_TOLERANCE, terms * _TOLERANCE_PER_TERM))
+        return hardware
 
 
 def _fit_written(program: Program, options: Options) -> Hardware:

@@ -25,6 +25,8 @@ class Hardware:
     design: Design
     speed: Speed
     resources: Resources
+    tolerance: float = 0
+    """Above 0 if float sums were reordered."""
 
 
 def realise(

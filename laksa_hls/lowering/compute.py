@@ -111,7 +111,7 @@ class Tiled:
 
         origin = f"{node.origin}, then {epilogue.node.name}" if epilogue else node.origin
         sequential = node.reduces and not node.is_associative
-        note = "reduces one term at a time, as its body is not associative" if sequential else ""
+        note = "takes each result's terms one at a time, to keep their order" * sequential
         ends = [operand.link for operand in inputs], last.outputs
         return Stage(node.name, origin, node.op, *ends, self.tiling.steps, flat(body), note)
 
@@ -183,7 +183,7 @@ class Tiled:
                 builder, combine, tile.values([result.value])[0], self.tiling.lanes
             )
             span = _whole(bits)
-            if op.name.startswith(("min", "max")):
+            if op.name in ("minsi", "minui", "maxsi", "maxui"):
                 signed = op.name.endswith("si")
                 part, initial = (builder.wrap(one, bits, signed=signed) for one in (part, initial))
                 span = Range.spanning(part.range, initial.range)

@@ -7,8 +7,9 @@ from xdsl.dialects.func import FuncOp
 from laksa_hls.datapath.exact import Range
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.graph.fusion import fuse_elementwise
-from laksa_hls.lowering.graph.loops import simplify_loops
+from laksa_hls.lowering.graph.loops import simplify_loops, split_for_interleaving
 from laksa_hls.lowering.graph.nodes import Compute, Concat, Graph, Pad
+from laksa_hls.lowering.graph.padding import pad_awkward_loops
 from laksa_hls.lowering.graph.reading import read_function
 from laksa_hls.lowering.graph.reductions import recognise_reduction
 from laksa_hls.lowering.graph.siblings import merge_siblings
@@ -16,16 +17,29 @@ from laksa_hls.lowering.tiling import Tiling
 from laksa_hls.targets import Target
 
 
-def prepare_graph(function: FuncOp, input_names: Sequence[str], target: Target) -> Graph:
+def prepare_graph(
+    function: FuncOp, input_names: Sequence[str], target: Target, *, reassociate: bool, pad: bool
+) -> Graph:
+    """With `reassociate`, float sums may take any order. With `pad`, awkward loops grow."""
     graph = read_function(function, input_names)
     fuse_elementwise(graph)
-    for node in graph.nodes:
-        if isinstance(node, Compute):
-            recognise_reduction(node)
-            simplify_loops(node)
+    for node in _computing(graph):
+        recognise_reduction(node, reassociate=reassociate)
+        simplify_loops(node)
     merge_siblings(graph)
+    if pad:
+        pad_awkward_loops(graph)
+        fuse_elementwise(graph)
+        for node in _computing(graph):
+            simplify_loops(node)
+    for node in _computing(graph):
+        split_for_interleaving(node)
     _narrow_streams(graph, target)
     return graph
+
+
+def _computing(graph: Graph) -> list[Compute]:
+    return [node for node in graph.nodes if isinstance(node, Compute)]
 
 
 def _narrow_streams(graph: Graph, target: Target) -> None:

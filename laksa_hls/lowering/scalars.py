@@ -2,7 +2,7 @@
 
 An `iN` is held as any number that has the same low N bits and fits N bits, signed or unsigned. It
 is given a sign only by the operations that need one, which costs nothing when its range shows that
-it already has it.
+it already has it. An `f32` is held as its bits.
 """
 
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
+from laksa_hls.datapath import floats
 from laksa_hls.datapath.adders import weighted_sum
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.division import absolute, divide, divide_rounding, modulo
@@ -70,6 +71,8 @@ def _exact_results(builder: Builder, op: ScalarOp, operands: Sequence[Value]) ->
         return [builder.compute(_SIGNLESS[name], *operands)]
     if name in _BIT_KEEPING:
         return list(operands)
+    if (result := _float_result(builder, op, operands)) is not None:
+        return [result]
     if name == "muli":
         return [multiply(builder, operands[0], operands[1], bits)]
     if name == "select":
@@ -105,6 +108,36 @@ def _exact_results(builder: Builder, op: ScalarOp, operands: Sequence[Value]) ->
         case "ctlz":
             return [builder.compute("sub", bits, _bit_length(builder, a))]
     raise ValueError(f"no lowering for `{name}`")
+
+
+def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> Value | None:
+    a, b = operands[0], operands[-1]
+    match op.name:
+        case "addf" | "subf":
+            return floats.add(builder, a, b if op.name == "addf" else floats.negate(builder, b))
+        case "mulf":
+            return floats.multiply(builder, a, b)
+        case "divf":
+            return floats.divide(builder, a, b)
+        case "sqrt":
+            return floats.square_root(builder, a)
+        case "negf":
+            return floats.negate(builder, a)
+        case "absf":
+            return builder.wrap(a, 31, signed=False)
+        case "maximumf" | "minimumf" | "maxnumf" | "minnumf":
+            return floats.extreme(
+                builder, a, b, greatest="max" in op.name, skips_nan="num" in op.name
+            )
+        case "sitofp" | "uitofp":
+            return floats.from_integer(
+                builder, builder.wrap(a, op.operand_bits, signed=op.name == "sitofp")
+            )
+        case "fptosi" | "fptoui":
+            return floats.to_integer(builder, a, op.result_bits, signed=op.name == "fptosi")
+    if op.name.startswith("cmpf_"):
+        return floats.compare(builder, op.name.removeprefix("cmpf_"), a, b)
+    return None
 
 
 def _bit_length(builder: Builder, value: Value) -> Value:

@@ -178,7 +178,7 @@ def tilings(node: Compute) -> Iterator[Tiling]:
         if math.prod(output + term) <= MAX_POINTS:
             tiling = Tiling(node.extents, output + term, node.parallel)
             yield tiling
-            if node.is_associative and term != node.extents[node.parallel :]:
+            if term != node.extents[node.parallel :]:
                 for inner in range(1, node.parallel + 1):
                     moved = Tiling(node.extents, output + term, node.parallel, inner)
                     if (

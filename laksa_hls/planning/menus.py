@@ -109,7 +109,7 @@ class Menu:
         least, near, unrolled = math.inf, list[_Draft](), list[_Draft]()
         for tiling in self._tilings:
             reach = _UNROLLED_SPAN if self._holds_weights(tiling) else span
-            if tiling.steps * self._ii <= cycles and tiling.points <= least * reach:
+            if tiling.steps * self._ii(tiling) <= cycles and tiling.points <= least * reach:
                 if tiling not in self._drafts:
                     self._drafts[tiling] = _Draft(Tiled(node, tiling), self._target)
                 if self._drafts[tiling].cycles <= cycles:
@@ -125,13 +125,24 @@ class Menu:
         best = {draft.tiled.tiling.lanes: draft for draft in sorted(near, key=guess)[::-1]}
         return sorted(best.values(), key=guess)[:_SHORTLIST] + sorted(unrolled, key=guess)[:1]
 
+    def _ii(self, tiling: Tiling) -> int:
+        """Open tiles take turns at the accumulator. From a RAM, each takes two more cycles."""
+        turns, (start, stop) = tiling.open_tiles, tiling.reduction
+        if math.prod(tiling.counts[start:stop]) == 1:
+            return 1
+        return math.ceil((self._recurrence + 2 * (turns > REGISTER_DISTANCE)) / turns)
+
     @cached_property
-    def _ii(self) -> int:
-        """An accumulator may take more than a cycle."""
+    def _recurrence(self) -> int:
+        """The cycles from an accumulator's value to its next."""
         node = self.node
         if not isinstance(node, Compute) or not node.reduces:
             return 1
-        trial = Tiled(node, self._tilings[0]).stage().build(self._target)
+        trial = (
+            Tiled(node, Tiling(node.extents, (1,) * len(node.extents), node.parallel))
+            .stage()
+            .build(self._target)
+        )
         return recurrence_ii(trial, self._target)
 
     def _build(self, draft: "_Draft", rank: int) -> list[Option]:
@@ -144,6 +155,7 @@ class Menu:
                 tiled = draft.tiled if use_dsp else replace(draft.tiled, use_dsp=False)
                 trial = tiled.stage().build(self._target)
                 area, ii = logic_area(self._target, trial), recurrence_ii(trial, self._target)
+                ii = max(ii, self._ii(tiled.tiling))
                 cycles, lanes = tiled.tiling.steps * ii, tiled.tiling.lanes
                 draft.options[use_dsp] = Option(tiled, cycles, area, lanes, draft.ways)
         return list(draft.options.values())

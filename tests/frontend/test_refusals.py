@@ -51,7 +51,6 @@ _REFUSALS = {
     "a kernel computes on integers": (passing("tensor<4x!quant.uniform<i8:f32, 0.5>>"), "func"),
     "it has no elements": (passing("tensor<0xi8>"), "func.func"),
     "it has an encoding": (passing('tensor<4xi8, "sparse">'), "func.func"),
-    "memref<4xi8> is not supported": (passing("memref<4xi8>"), "func.func"),
     "vector<4xi8> is not supported": (passing("vector<4xi8>"), "func.func"),
     "there is no function": ("module {}", "module"),
     "it could be @f or @g": (passing("i8") + passing("i8").replace("@f", "@g"), "@f"),

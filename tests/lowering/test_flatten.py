@@ -116,8 +116,8 @@ REFUSALS = {
         "b: i8",
         FORWARD + "%i = arith.index_cast %x : i8 to index\n%y = dfg.pull %v[%i] // here",
     ),
-    "the bounds and the step of a loop in a process must be constants": scalars(
-        FORWARD + "%n = arith.index_cast %x : i8 to index\naffine.for %i = 0 to %n { // here\n}"
+    "the step of a loop must be a constant": scalars(
+        FORWARD + "scf.for %i = %x to %x step %x : i8 { // here\n}"
     ),
     "the step of a loop must be positive, not 0": scalars(
         FORWARD + "%z = arith.constant 0 : index\nscf.for %i = %z to %z step %z { // here\n}"
@@ -138,10 +138,6 @@ REFUSALS = {
     ),
     "port %b of @p_process is never pushed to": mark(scalars("%x = dfg.pull %a"), "dfg.process"),
     "dfg.pull must be inside the dfg.loop": scalars(FORWARD, before="%h = dfg.pull %a // here"),
-    "keeps state between firings": scalars(
-        FORWARD + "affine.store %x, %m[0] : memref<1xi8>",
-        before="%m = memref.alloc() : memref<1xi8> // here",
-    ),
     "fill_with has a meaning only in the pad idiom": scalars(
         FORWARD + "%m = memref.alloc() {fill_with = 1 : i8} : memref<4xi8> // here"
     ),
@@ -167,12 +163,6 @@ REFUSALS = {
     ),
     "this cast may change only the sign": scalars(
         FORWARD + "%y = builtin.unrealized_conversion_cast %x : i8 to i16 // here"
-    ),
-    "memref.copy moves at most 4096 bits, not 8000": scalars(
-        FORWARD
-        + """%m = memref.alloc() : memref<1000xi8>
-        %n = memref.alloc() : memref<1000xi8>
-        memref.copy %m, %n : memref<1000xi8> to memref<1000xi8> // here"""
     ),
     "the index lies outside dimension 0, of size 4": scalars(
         FORWARD

@@ -13,6 +13,9 @@ from laksa_hls.lowering.graph.expressions import (
 from laksa_hls.lowering.graph.index import Index
 from laksa_hls.lowering.graph.nodes import Compute
 
+_TURNS = 12
+"""About the cycles that a float adder takes."""
+
 
 def simplify_loops(node: Compute) -> None:
     _drop_idle_bounds(node)
@@ -41,6 +44,23 @@ def simplify_loops(node: Compute) -> None:
         sum(group[0] < node.parallel for group in groups),
         [places.get(loop, Index()) for loop in range(len(node.extents))],
     )
+
+
+def split_for_interleaving(node: Compute) -> None:
+    """Lets a few rows of results take turns at a slow accumulator, where otherwise all would."""
+    is_quick = all(
+        one.combiner and one.combiner.name not in ("addf", "mulf") for one in node.results
+    )
+    if not node.reduces or is_quick or not node.parallel:
+        return
+    loop = max(0, node.parallel - 2)
+    extent = node.extents[loop]
+    rows = next((n for n in range(_TURNS, extent // 2 + 1) if extent % n == 0), None)
+    if rows:
+        loops = [Index.loop(old + (old > loop)) for old in range(len(node.extents))]
+        loops[loop] = Index.sum_of([(Index.loop(loop), rows), (Index.loop(loop + 1), 1)])
+        extents = [*node.extents[:loop], extent // rows, rows, *node.extents[loop + 1 :]]
+        node.set_loops(extents, node.parallel + 1, loops)
 
 
 def _contiguous(index: Index, outer: int, inner: int, extent: int) -> bool:

@@ -17,14 +17,17 @@ from laksa_hls.lowering.graph.expressions import (
     loops_in,
 )
 from laksa_hls.lowering.graph.folding import as_data, tabulate
-from laksa_hls.lowering.graph.nodes import Compute, Result
+from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Result
 from laksa_hls.lowering.scalars import ScalarOp
 
 _ASSOCIATIVE = {"addi", "muli", "andi", "ori", "xori", "minsi", "minui", "maxsi", "maxui"}
+_ASSOCIATIVE |= {"maximumf", "minimumf", "maxnumf", "minnumf"}
+_NEARLY_ASSOCIATIVE = {"addf", "mulf"}
+"""Another order rounds differently, so it needs the user's leave."""
 
 
-def recognise_reduction(node: Compute) -> None:
-    found = [_associative(result, position) for position, result in enumerate(node.results)]
+def recognise_reduction(node: Compute, *, reassociate: bool) -> None:
+    found = [_associative(result, place, reassociate) for place, result in enumerate(node.results)]
     if node.reduces and all(found):
         node.results = [_with_weights(node, result) for result in found if result]
 
@@ -36,9 +39,20 @@ def factors_of(result: Result) -> tuple[Expression, ...] | None:
     return term.operands if is_sum and isinstance(term, Apply) and term.op.name == "muli" else None
 
 
-def _associative(result: Result, position: int) -> Result | None:
+def reordered_terms(node: AnyNode) -> int:
+    """The length of its float sums or products, if they do not keep the source's order."""
+    if not isinstance(node, Compute):
+        return 0
+    names = {result.combiner.name for result in node.results if result.combiner}
+    return math.prod(node.extents[node.parallel :]) if names & _NEARLY_ASSOCIATIVE else 0
+
+
+def _associative(result: Result, position: int, reassociate: bool) -> Result | None:
     root = result.value
-    if not isinstance(root, Apply) or root.op.name not in _ASSOCIATIVE:
+    if not isinstance(root, Apply):
+        return None
+    has_leave = root.op.name in _NEARLY_ASSOCIATIVE and (reassociate or root.op.reassociates)
+    if not has_leave and root.op.name not in _ASSOCIATIVE:
         return None
     terms: list[Expression] = []
     rest: Expression = root
