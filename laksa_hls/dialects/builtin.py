@@ -93,6 +93,14 @@ def scalar_bits(attribute: IntegerAttr | FloatAttr) -> int:
     return (attribute.value.data + sign) % (2 * sign) - sign
 
 
+def scalar_attribute(type: Attribute, bits: int) -> IntegerAttr | FloatAttr:
+    """The constant of `type` that `scalar_bits` would turn into `bits`."""
+    if isinstance(type, AnyFloat):
+        return FloatAttr(float(float_values(bits, type)), type)
+    assert isinstance(type, IndexType | IntegerType)
+    return IntegerAttr(bits, type)
+
+
 def dense_array(attribute: DenseIntOrFPElementsAttr) -> Integers:
     """The elements' bit patterns. Unlike `get_values`, this expands every splat."""
     stored = np.frombuffer(attribute.data.data, _storage(attribute.type))

@@ -60,6 +60,7 @@ from laksa_hls.dialects.dfg_syntax import (
     print_list,
 )
 from laksa_hls.dialects.dfg_types import (
+    ElementType,
     InputType,
     OutputType,
     PortType,
@@ -315,7 +316,7 @@ class ChannelOp(IRDLOperation):
     read_end = result_def(OutputType)
     traits = traits_def(HasParent(RegionOp))
 
-    def __init__(self, shape: Sequence[int], element: IntegerType, depth: int | None = None):
+    def __init__(self, shape: Sequence[int], element: ElementType, depth: int | None = None):
         super().__init__(result_types=[InputType(shape, element), OutputType(shape, element)])
         self.depth = depth
 

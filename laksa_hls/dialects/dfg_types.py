@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
-from xdsl.dialects.builtin import ArrayAttr, IntAttr, IntegerType
+from xdsl.dialects.builtin import ArrayAttr, Float32Type, IntAttr, IntegerType
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+ElementType: TypeAlias = IntegerType | Float32Type
+
 
 class PortType(ParametrizedAttribute, TypeAttribute):
     """An end of a channel whose tokens have this shape and element; `()` is a scalar."""
 
     dimensions: ArrayAttr[IntAttr]
-    element: IntegerType
+    element: ElementType
 
-    def __init__(self, shape: Sequence[int], element: IntegerType) -> None:
+    def __init__(self, shape: Sequence[int], element: ElementType) -> None:
         ParametrizedAttribute.__init__(self, _dimensions(shape), element)
 
     @property
@@ -71,11 +73,11 @@ def port_type(port: SSAValue) -> PortType:
     return port.type
 
 
-def parse_token(parser: AttrParser) -> tuple[list[int], IntegerType]:
+def parse_token(parser: AttrParser) -> tuple[list[int], ElementType]:
     start = parser.pos
     shape, element = parser.parse_ranked_shape()
-    if not isinstance(element, IntegerType):
-        parser.raise_error(f"a channel carries integers, not {element}", start)
+    if not isinstance(element, ElementType):
+        parser.raise_error(f"a channel carries integers or f32, not {element}", start)
     if any(extent < 1 for extent in shape):
         parser.raise_error("a token's shape must be static and not empty", start)
     return shape, element

@@ -1,9 +1,10 @@
 """Rewrites a dfg.operator as the process that it stands for."""
 
-from xdsl.dialects.builtin import IntegerType, MemRefType, TensorType
+from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Attribute, SSAValue
 
 from laksa_hls.dialects import dfg
+from laksa_hls.dialects.dfg_types import ElementType
 from laksa_hls.dialects.locations import error_at, located
 
 
@@ -39,14 +40,15 @@ def operator_as_process(operator: dfg.OperatorOp) -> dfg.ProcessOp:
     return located(process, operator)
 
 
-def _token(operator: dfg.OperatorOp, kind: Attribute) -> tuple[tuple[int, ...], IntegerType]:
+def _token(operator: dfg.OperatorOp, kind: Attribute) -> tuple[tuple[int, ...], ElementType]:
     shape: tuple[int, ...] = ()
     element = kind
     if isinstance(kind, TensorType | MemRefType):
         shape, element = kind.get_shape(), kind.get_element_type()
-    if not isinstance(element, IntegerType) or any(extent < 1 for extent in shape):
+    if not isinstance(element, ElementType) or any(extent < 1 for extent in shape):
         raise error_at(
-            operator, f"a port of @{operator.symbol} carries integers of a static shape, not {kind}"
+            operator,
+            f"a port of @{operator.symbol} carries integers or f32 of a static shape, not {kind}",
         )
     return shape, element
 

@@ -17,6 +17,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
 from laksa_hls.dialects.dfg_bodies import Store
+from laksa_hls.dialects.dfg_types import ElementType
 from laksa_hls.dialects.locations import located
 from laksa_hls.frontend.memrefs import argument_roles, memref_ports
 from laksa_hls.lowering.nests.plain import make_plain
@@ -94,9 +95,9 @@ def _move_body(function: FuncOp, block: Block) -> list[_Argument]:
     return [_Argument(buffer) for buffer in buffers]
 
 
-def _element(buffer: SSAValue) -> IntegerType:
+def _element(buffer: SSAValue) -> ElementType:
     element = element_type_of(buffer.type)
-    return element if isinstance(element, IntegerType) else IntegerType(bit_width(element))
+    return element if isinstance(element, ElementType) else IntegerType(bit_width(element))
 
 
 def _connect(

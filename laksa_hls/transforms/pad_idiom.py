@@ -11,10 +11,17 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, UnrealizedConversionCastOp
+from xdsl.dialects.builtin import (
+    FloatAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    UnrealizedConversionCastOp,
+)
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import dfg
+from laksa_hls.dialects.builtin import scalar_bits
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import InputError, Note
 
@@ -182,7 +189,7 @@ def _measure(chain: PadChain) -> Pad:
     fill = chain.allocation.attributes.get("fill_with")
     if fill is None:
         raise _wrong(chain.allocation, "the allocation needs a fill_with attribute")
-    if not isinstance(fill, IntegerAttr) or fill.type != padded.element_type:
+    if not isinstance(fill, IntegerAttr | FloatAttr) or fill.type != padded.element_type:
         raise _wrong(chain.allocation, f"fill_with must be an {padded.element_type}, not {fill}")
 
     frame_shape, padded_shape = frame.get_shape(), padded.get_shape()
@@ -203,7 +210,7 @@ def _measure(chain: PadChain) -> Pad:
         frame_shape[:outer],
         low[:outer],
         high[:outer],
-        fill.value.data,
+        scalar_bits(fill),
     )
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from xdsl.dialects import affine, arith
 from xdsl.dialects.builtin import (
     AffineSetAttr,
-    DenseIntOrFPElementsAttr,
     IndexType,
-    IntegerAttr,
     IntegerType,
     TensorType,
     UnrealizedConversionCastOp,
@@ -16,6 +15,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineConstraintExpr, AffineConstraintKind, AffineExpr, AffineSet
 
 from laksa_hls.dialects import dfg
+from laksa_hls.dialects.builtin import dense_attribute, is_float, scalar_attribute, sign_extend
 
 
 def build_pad_loops(
@@ -30,7 +30,7 @@ def build_pad_loops(
     """Appends loops that send one padded frame from `source` to each of `sinks`.
 
     `extents` counts the tokens along each dimension before padding; `low` and `high` count those
-    to add on either side.
+    to add on either side. A float `fill` is given by its bits.
     """
     token = dfg.port_type(source)
     border = _fill_token(block, token, fill)
@@ -57,12 +57,10 @@ def build_pad_loops(
 
 
 def _fill_token(block: Block, token: dfg.PortType, fill: int) -> SSAValue:
-    signless = IntegerType(token.element.bitwidth)
-    value = IntegerAttr(fill, signless, truncate_bits=True)
-    splat = DenseIntOrFPElementsAttr.from_list(
-        TensorType(signless, token.shape), [value.value.data]
-    )
-    constant = arith.ConstantOp(splat if token.shape else value)
+    signless = token.element if is_float(token.element) else IntegerType(token.element.bitwidth)
+    bits = sign_extend(np.array(fill, np.int64), signless.bitwidth)
+    splat = dense_attribute(TensorType(signless, token.shape), bits)
+    constant = arith.ConstantOp(splat if token.shape else scalar_attribute(signless, int(bits)))
     constant.result.name_hint = "fill"
     block.add_op(constant)
     if signless == token.element:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import (
-    DenseIntOrFPElementsAttr,
     MemRefType,
     TensorType,
 )
@@ -14,7 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.values import TRUE, Table, Value, constant, number
 from laksa_hls.dialects import dfg
-from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
+from laksa_hls.dialects.builtin import bit_width, dense_attribute, element_type_of, shape_of
 from laksa_hls.dialects.dfg_bodies import (
     Allocation,
     Branch,
@@ -97,11 +96,7 @@ def _set_initial(buffer: SSAValue, numbers: Integers) -> None:
 
 def _constant(op: Operation, like: SSAValue, numbers: Integers) -> SSAValue:
     if isinstance(like.type, TensorType):
-        return (
-            Writer(op)
-            .add(arith.ConstantOp(DenseIntOrFPElementsAttr.from_list(like.type, numbers.tolist())))
-            .result
-        )
+        return Writer(op).add(arith.ConstantOp(dense_attribute(like.type, numbers))).result
     return Writer(op).constant(int(numbers[0]), like.type)
 
 

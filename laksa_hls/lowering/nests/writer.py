@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from xdsl.dialects import affine, arith, memref, scf
-from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, IntegerType, MemRefType
+from xdsl.dialects.builtin import AffineMapAttr, IndexType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from laksa_hls.dialects.builtin import scalar_attribute
 from laksa_hls.dialects.locations import located
 
 _OpT = TypeVar("_OpT", bound=Operation)
@@ -30,8 +31,8 @@ class Writer:
         return Writer(self._origin, InsertPoint.before(block.last_op))
 
     def constant(self, number: int, type: Attribute = INDEX) -> SSAValue:
-        assert isinstance(type, IndexType | IntegerType)
-        return self.add(arith.ConstantOp(IntegerAttr(number, type))).result
+        """A float is given by its bits."""
+        return self.add(arith.ConstantOp(scalar_attribute(type, number))).result
 
     def apply(self, expression: AffineExpr, dims: Sequence[SSAValue]) -> SSAValue:
         mapping = AffineMapAttr(AffineMap(len(dims), 0, (expression,)))
