@@ -66,3 +66,6 @@ class Report(_Record):
     resources: Resources
     processes: list[ProcessReport]
     channels: list[ChannelReport]
+    tolerance: float = 0
+    """Above 0 if a sum of floats was reordered: how far a float result may be from the expected
+    one, as a share of the largest finite magnitude that is expected in that port's frame."""

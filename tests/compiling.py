@@ -33,4 +33,22 @@ def assert_computes_reference(compilation, frames=2):
     actual = expected_outputs(scheduled, ports, vectors.inputs)
     outputs = [port for port in ports if port.direction == "out"]
     for port, *arrays in zip(outputs, actual, vectors.outputs, strict=True):
-        np.testing.assert_array_equal(*(port_values(port, array) for array in arrays), port.name)
+        assert_same(port, *arrays, compilation.report.tolerance)
+
+
+def canonical_bits(floats):
+    """The same for every NaN, and different for the two zeros."""
+    return np.where(np.isnan(floats), np.float32("nan"), floats).view(np.uint32)
+
+
+def assert_same(port, actual, expected, tolerance=0):
+    """Compares frames as the testbenches do."""
+    actual, expected = port_values(port, actual), port_values(port, expected)
+    if port.is_float and tolerance:
+        for got, wanted in zip(actual, expected, strict=True):
+            largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+            np.testing.assert_allclose(got, wanted, 0, tolerance * largest, err_msg=port.name)
+    elif port.is_float:
+        np.testing.assert_array_equal(canonical_bits(actual), canonical_bits(expected), port.name)
+    else:
+        np.testing.assert_array_equal(actual, expected, port.name)

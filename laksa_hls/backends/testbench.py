@@ -61,7 +61,7 @@ def testbench_files(
 ) -> dict[str, str | bytes]:
     """The contents of each file, by its path in the build folder."""
     inputs, outputs = _streams(report, "in"), _streams(report, "out")
-    view = {"top": report.top, "inputs": inputs, "outputs": outputs}
+    view = {"top": report.top, "inputs": inputs, "outputs": outputs, "tolerance": report.tolerance}
     files: dict[str, str | bytes] = {
         f"hls/{report.top}_tb.cpp": render("hls/testbench.cpp.j2", **view),
         "tb/laksa_tb.sv": render("cocotb/laksa_tb.sv.j2", probes=probes, **view),
@@ -76,7 +76,9 @@ def testbench_files(
 
 
 def port_values(port: Port, array: NDArray[Any]) -> NDArray[Any]:
-    """The low bits of each element, extended to fill the port's slot."""
+    """The low bits of each element, extended to fill the port's slot; or each as a float."""
+    if port.is_float:
+        return array.astype(np.float32)
     spare = port.slot_bits - port.bits
     slots: NDArray[Any] = array.astype(f"{'i' if port.signed else 'u'}{port.slot_bits // 8}")
     slots <<= spare
@@ -97,6 +99,7 @@ def _description(
         "latency": report.latency,
         "interval": report.interval,
         "frames": frames,
+        "tolerance": report.tolerance,
         "ports": [
             {
                 "key": stream.key,
@@ -105,6 +108,7 @@ def _description(
                 "lanes": stream.port.lanes,
                 "slot_bytes": stream.port.slot_bits // 8,
                 "signed": stream.port.signed,
+                "is_float": stream.port.is_float,
             }
             for stream in streams
         ],
@@ -115,6 +119,8 @@ def _description(
 
 def _beats(port: Port, frames: NDArray[Any]) -> bytes:
     """The bytes of TDATA, beat after beat, lowest first."""
+    if port.is_float:
+        return port_values(port, frames).astype("<f4").tobytes()
     slots = port_values(port, frames).astype(f"<u{port.slot_bits // 8}")
     if port.direction == "in" and port.bits < port.slot_bits:
         # The kernel must ignore an input's spare bits, so they carry noise.

@@ -38,7 +38,7 @@ def build(
 def verify_cpp(folder: Path, report: Report, include: Path | None) -> None:
     with steps() as progress:
         run_cpp(folder, report, include, progress=progress)
-    print("C++: every result matches", flush=True)
+    print(f"C++: {_verdict(report)}", flush=True)
 
 
 def verify_rtl(
@@ -47,11 +47,20 @@ def verify_rtl(
     with steps() as progress:
         measured = run_rtl(folder, report, frames, stall, seed, waves, progress=progress)
     print(
-        f"RTL: every result matches; measured latency {measured.latency:,}, "
+        f"RTL: {_verdict(report)}; measured latency {measured.latency:,}, "
         f"interval {measured.interval:,}"
     )
     if waves:
         print(f"Wrote {folder / 'waves'}")
+
+
+def _verdict(report: Report) -> str:
+    if not report.tolerance:
+        return "every result matches"
+    return (
+        f"every result matches, floats within a tolerance of {report.tolerance:g} "
+        "times their frame's largest magnitude"
+    )
 
 
 def optimise(source: Path, passes: str) -> None:

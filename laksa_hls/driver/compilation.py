@@ -51,8 +51,9 @@ class Compilation:
         ports = self.report.ports
         if data is None:
             is_large = sum(port.elements for port in ports) > _LARGE_FRAME
+            count = frames or (1 if is_large else _RANDOM_FRAMES)
             given = Vectors(
-                random_inputs(ports, frames or (1 if is_large else _RANDOM_FRAMES), seed)
+                random_inputs(ports, count, seed, edge_floats=not self.report.tolerance)
             )
         else:
             given = load_vectors(data, ports)
@@ -136,6 +137,7 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
         ports=design.ports,
         latency=hardware.speed.latency,
         interval=hardware.speed.interval,
+        tolerance=hardware.tolerance,
         port_bits=options.port_bits,
         budget=options.budget,
         resources=hardware.resources,

@@ -14,6 +14,9 @@ from laksa_hls.errors import InputError, Location
 from laksa_hls.ports import Port
 
 _EXTREME_SHARE = 0.25
+_FLOAT = np.finfo(np.float32)
+_TINY_FLOATS = (0, _FLOAT.smallest_subnormal, _FLOAT.tiny - _FLOAT.smallest_subnormal, _FLOAT.tiny)
+_EDGE_FLOATS = (*_TINY_FLOATS, 1, 1 + _FLOAT.eps, _FLOAT.max, np.inf, np.nan)
 
 
 def load_vectors(path: Path | str, ports: Sequence[Port]) -> Vectors:
@@ -39,25 +42,45 @@ def load_vectors(path: Path | str, ports: Sequence[Port]) -> Vectors:
     return Vectors(tuple(values[key] for key in inputs), tuple(values[key] for key in outputs))
 
 
-def random_inputs(ports: Sequence[Port], frames: int, seed: int) -> tuple[NDArray[Any], ...]:
+def random_inputs(
+    ports: Sequence[Port], frames: int, seed: int, *, edge_floats: bool = True
+) -> tuple[NDArray[Any], ...]:
     """An array for each input port, in its slot's type.
 
     Frames take turns: uniform values with some extreme ones, only extreme values, and small
-    values, which get past the saturation that larger ones run into.
+    values, which get past the saturation that larger ones run into. Floats take turns too: ordinary
+    values, ordinary ones among zeros and subnormals, and any bits among infinities, NaN and
+    extremes. Without `edge_floats`, all of them are ordinary.
     """
     if frames < 1:
         raise InputError(f"the number of frames must be at least 1, not {frames}")
     generator = np.random.default_rng(seed % 2**64)
+
+    def draw(port: Port, frame: int) -> NDArray[Any]:
+        if port.is_float:
+            return _random_floats(port.elements, frame if edge_floats else 0, generator)
+        return _random_integers(port, frame, generator)
+
     return tuple(
-        np.stack([_random_frame(port, frame, generator) for frame in range(frames)]).reshape(
-            frames, *port.shape
-        )
+        np.stack([draw(port, frame) for frame in range(frames)]).reshape(frames, *port.shape)
         for port in ports
         if port.direction == "in"
     )
 
 
-def _random_frame(port: Port, frame: int, generator: np.random.Generator) -> NDArray[Any]:
+def _random_floats(count: int, frame: int, generator: np.random.Generator) -> NDArray[Any]:
+    # Off centre, so that a long sum does not cancel to less than its rounding errors.
+    values = generator.normal(0.5, 1, count).astype(np.float32)
+    if frame % 3 == 0:
+        return values
+    if frame % 3 == 2:
+        values = generator.integers(0, 2**32, count, np.uint32).view(np.float32)
+    edges = np.array(_TINY_FLOATS if frame % 3 == 1 else _EDGE_FLOATS, np.float32)
+    chosen = generator.choice(np.concatenate([edges, -edges]), count)
+    return np.where(generator.random(count) < _EXTREME_SHARE * (frame % 3), chosen, values)
+
+
+def _random_integers(port: Port, frame: int, generator: np.random.Generator) -> NDArray[Any]:
     sign = 1 << (port.bits - 1)
     corners = np.array([0, 1, sign - 1, sign, sign + 1, 2 * sign - 1], np.uint64)
     extreme = generator.choice(corners, port.elements)
@@ -87,7 +110,7 @@ def _read_arrays(path: Path, where: Location) -> dict[str, NDArray[Any]]:
 
 
 def _check_array(array: NDArray[Any], port: Port, name: str, where: Location) -> None:
-    if array.dtype.kind not in "biu":
+    if array.dtype.kind not in ("f" if port.is_float else "biu"):
         raise InputError(f"{name} holds {array.dtype.name}, but the port is {port.type}", where)
     if array.ndim == 0 or array.shape[1:] != port.shape:
         wanted = ", ".join(["frames", *map(str, port.shape)])
@@ -98,9 +121,23 @@ def _check_array(array: NDArray[Any], port: Port, name: str, where: Location) ->
         )
     if len(array) == 0:
         raise InputError(f"{name} has no frames", where)
+    if port.is_float:
+        _check_exact(array, name, where)
+        return
     if port.direction == "in" and 8 * array.itemsize == port.slot_bits:
         return  # an input's spare bits are ignored
     # Integers are compared by their bits, so either reading of the top bit will do.
     for value in (int(array.min()), int(array.max())):
         if not -(1 << (port.bits - 1)) <= value < 1 << port.bits:
             raise InputError(f"{name} holds {value}, which does not fit {port.type}", where)
+
+
+def _check_exact(array: NDArray[Any], name: str, where: Location) -> None:
+    with np.errstate(all="ignore"):
+        rounded = array[(array.astype(np.float32) != array) & ~np.isnan(array)]
+    if rounded.size:
+        raise InputError(
+            f"{name} holds {rounded[0]}, which is not exactly an f32",
+            where,
+            hint="convert the array with astype(numpy.float32)",
+        )

@@ -72,8 +72,11 @@ async def from_python(dut: Any) -> None:
     await run_to_end(dut)
     for port, sink in zip(KERNEL.outputs, sinks, strict=True):
         for frame in frames:
-            if sink.empty() or bytes(sink.recv_nowait()) != port.frame(frame):
+            data = b"" if sink.empty() else bytes(sink.recv_nowait())
+            if len(data) != port.beats * port.beat_bytes:
                 fail(f"port {port.name}, frame {frame}: cocotbext-axi did not receive it whole")
+            for mismatch in port.mismatches(frame, data, 0, KERNEL.tolerance):
+                fail(f"port {port.name}, frame {frame}, {mismatch}")
     record()
 
 
@@ -102,14 +105,9 @@ def describe_fault(port: Port, sink: Any) -> str:
     frame, beat = divmod(int(sink.beats.value), port.beats)
     if fault != Fault.DATA:
         return f"port {port.name}, frame {frame}, beat {beat}: {BROKEN_RULES[fault]}"
-    size = port.beat_bytes
-    expected = port.elements(port.frame(frame)[beat * size : (beat + 1) * size])
-    actual = port.elements(int(sink.actual.value).to_bytes(size, "little"))
-    lane = next(lane for lane in range(port.lanes) if expected[lane] != actual[lane])
-    return (
-        f"port {port.name}, frame {frame}, index {port.index(beat * port.lanes + lane)}: "
-        f"expected {expected[lane]}, got {actual[lane]}"
-    )
+    data = int(sink.actual.value).to_bytes(port.beat_bytes, "little")
+    mismatch = next(port.mismatches(frame, data, beat * port.lanes, KERNEL.tolerance))
+    return f"port {port.name}, frame {frame}, {mismatch}"
 
 
 def describe_hang(dut: Any) -> Iterator[str]:

@@ -2,11 +2,23 @@
 
 import json
 import math
+import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 TB = Path(__file__).resolve().parent
 BUILD = TB.parent
+
+
+def float_of(bits: int) -> float:
+    return float(struct.unpack("<f", struct.pack("<i", bits))[0])
+
+
+def floats_agree(actual: int, expected: int, margin: float | None) -> bool:
+    """Whether two floats whose bits differ are both NaN, or within `margin` of each other."""
+    a, b = float_of(actual), float_of(expected)
+    return (math.isnan(a) and math.isnan(b)) or (margin is not None and abs(a - b) <= margin)
 
 
 @dataclass(frozen=True)
@@ -18,6 +30,7 @@ class Port:
     lanes: int
     slot_bytes: int
     signed: bool
+    is_float: bool
 
     @property
     def beats(self) -> int:
@@ -35,10 +48,28 @@ class Port:
         return vectors[start : start + size]
 
     def elements(self, data: bytes) -> list[int]:
+        """Integers, or the bits of floats."""
         return [
             int.from_bytes(data[start : start + self.slot_bytes], "little", signed=self.signed)
             for start in range(0, len(data), self.slot_bytes)
         ]
+
+    def mismatches(self, frame: int, data: bytes, start: int, tolerance: float) -> Iterator[str]:
+        """Describes the wrong elements of `data`, which stands at element `start` of `frame`."""
+        expected, margin = self.elements(self.frame(frame)), None
+        if self.is_float and tolerance:
+            finite = filter(math.isfinite, map(float_of, expected))
+            margin = tolerance * max(map(abs, finite), default=0)
+        for position, actual in enumerate(self.elements(data), start):
+            wanted = expected[position]
+            if actual != wanted and not (self.is_float and floats_agree(actual, wanted, margin)):
+                index = self.index(position)
+                yield f"index {index}: expected {self.show(wanted)}, got {self.show(actual)}"
+
+    def show(self, element: int) -> str:
+        if self.is_float:
+            return f"{float_of(element):.9g} (0x{element % 2**32:08x})"
+        return str(element)
 
     def index(self, position: int) -> list[int]:
         """The subscripts of the element at `position` in row-major order."""
@@ -64,6 +95,8 @@ class Kernel:
     """With `latency`, the compiler's prediction. It only scales stalls and time-outs."""
     frames: int
     """How many the vectors hold."""
+    tolerance: float
+    """For floats, as a share of the largest finite magnitude that is expected in their frame."""
     ports: list[Port]
     probes: list[Probe]
 

@@ -3,6 +3,8 @@
 module laksa_tb_sink #(
     parameter int Width = 8,
     parameter longint Beats = 1,  // in a frame
+    parameter bit IsFloat = 0,
+    parameter real Tolerance = 0,  // for floats, as a share of the frame's largest magnitude
     parameter string File = ""
 ) (
     input logic clk,
@@ -55,9 +57,58 @@ module laksa_tb_sink #(
     if (drive) tready <= done || (go && cycle + 1 >= hold_off && (tvalid || !waits_for_valid));
   end
 
+  function automatic logic [Width-1:0] read_beat();
+    logic [Width-1:0] word;
+    if ($fread(word, file) == 0) begin
+      void'($rewind(file));
+      void'($fread(word, file));
+    end
+    return {<<8{word}};
+  endfunction
+
+  localparam logic [30:0] Infinity = 31'h7f800000;
+
+  // Takes a finite float, and stands in for shortreal, which the simulator lacks.
+  function automatic real real_of(logic [31:0] bits);
+    int exponent = bits[30:23] == 0 ? 1 : int'(bits[30:23]);
+    real scale = $bitstoreal({bits[31], 11'(exponent - 150 + 1023), 52'd0});
+    return scale * real'({bits[30:23] != 0, bits[22:0]});
+  endfunction
+
+  // Reads ahead through the frame that starts here.
+  function automatic real largest_magnitude();
+    int start = $ftell(file);
+    logic [30:0] largest = 0;
+    for (longint beat = 0; beat < Beats; beat++) begin
+      logic [Width-1:0] floats = read_beat();
+      for (int lane = 0; lane < Width / 32; lane++) begin
+        logic [30:0] magnitude = 31'(floats >> 32 * lane);
+        if (magnitude < Infinity && magnitude > largest) largest = magnitude;
+      end
+    end
+    if ($fseek(file, start, 0) != 0) $fatal(1, "cannot seek in %s", File);
+    return real_of({1'b0, largest});
+  endfunction
+
+  function automatic bit floats_agree(logic [31:0] a, logic [31:0] b, real margin);
+    if (a == b || (a[30:0] > Infinity && b[30:0] > Infinity)) return 1;
+    if (Tolerance == 0 || a[30:0] >= Infinity || b[30:0] >= Infinity) return 0;
+    return real_of(a) - real_of(b) <= margin && real_of(b) - real_of(a) <= margin;
+  endfunction
+
+  function automatic bit beats_agree(logic [Width-1:0] a, logic [Width-1:0] b, real margin);
+    if (a == b || !IsFloat) return a == b;
+    for (int lane = 0; lane < Width / 32; lane++) begin
+      if (!floats_agree(32'(a >> 32 * lane), 32'(b >> 32 * lane), margin)) return 0;
+    end
+    return 1;
+  endfunction
+
   logic waiting = 1'b0;
   logic [Width+Width/4:0] offered;
-  logic [Width-1:0] word, expected;
+  logic [Width-1:0] expected;
+  real frame_margin = 0;
+  bit is_right;
   fault_t found;
   always @(posedge clk) begin
     found = None;
@@ -65,14 +116,12 @@ module laksa_tb_sink #(
       if (waiting && !tvalid) found = Withdrawn;
       else if (waiting && offered != {tdata, tlast, tkeep, tstrb}) found = Changed;
       else if (moved) begin
-        if ($fread(word, file) == 0) begin
-          void'($rewind(file));
-          void'($fread(word, file));
-        end
-        expected = {<<8{word}};
+        if (Tolerance > 0 && beats % Beats == 0) frame_margin = Tolerance * largest_magnitude();
+        expected = read_beat();
+        is_right = beats_agree(tdata, expected, frame_margin);
         // Beats that need no input, such as a leading border, may run ahead into the next frame.
-        if (done && (ends_frame || tdata != expected)) found = Surplus;
-        else if (tdata != expected) found = Data;
+        if (done && (ends_frame || !is_right)) found = Surplus;
+        else if (!is_right) found = Data;
         else if (tlast != ends_frame) found = tlast ? EarlyLast : MissingLast;
         else if (!(&tkeep)) found = Keep;
         else if (!(&tstrb)) found = Strobe;
