@@ -108,6 +108,15 @@ SCALAR_OPS = frozenset(
 )
 """The names of the operations that hardware computes, element by element."""
 
+COMPILE_TIME_OPS = frozenset(
+    {
+        *("arith.extf", "arith.truncf", "cf.assert"),
+        *(f"math.{name}" for name in ("rsqrt", "powf", "fpowi", "exp", "exp2", "log", "log2")),
+        *(f"math.{name}" for name in ("sin", "cos", "tanh", "erf", "floor", "ceil", "roundeven")),
+    }
+)
+"""The names of the operations that have no hardware, and so are accepted only on constants."""
+
 
 def constant_array(op: arith.ConstantOp) -> Integers:
     """A constant's bits, sign-extended from its width. The array may be read-only."""

@@ -20,6 +20,7 @@ from laksa_hls.frontend.graphs import import_graph
 from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.parser import parse_text
 from laksa_hls.lowering.flatten import flatten_processes
+from laksa_hls.transforms.fold_floats import fold_floats
 from laksa_hls.transforms.lower_pad_streams import lower_pad_streams
 from laksa_hls.transforms.pipelining.markers import record_part
 from laksa_hls.transforms.pipelining.pipeliner import pipeline_loops
@@ -65,6 +66,7 @@ def _pipeline(module: ModuleOp, peel_epilogue: bool, annotate: bool) -> None:
 
 def _flatten(module: ModuleOp, options: Options) -> None:
     import_graph(module)
+    fold_floats(module)
     flatten_processes(module, options.clocked_target)
 
 

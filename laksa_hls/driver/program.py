@@ -18,13 +18,16 @@ from laksa_hls.ports import Port
 from laksa_hls.reference.graphs import evaluate_graph
 from laksa_hls.reference.memrefs import evaluate_memref_function
 from laksa_hls.reference.tensors import evaluate_function
+from laksa_hls.transforms.fold_floats import fold_floats
 
 Program = FuncOp | RegionOp
 
 
 def import_program(module: ModuleOp) -> Program:
     is_graph = any(isinstance(op, DefinitionOp) for op in module.ops)
-    return import_graph(module) if is_graph else import_function(module)
+    program = import_graph(module) if is_graph else import_function(module)
+    fold_floats(module)
+    return program
 
 
 def module_of(program: Program) -> ModuleOp:

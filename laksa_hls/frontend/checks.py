@@ -9,7 +9,7 @@ from xdsl.ir.affine import (
     AffineDimExpr,
 )
 
-from laksa_hls.dialects.arith import SCALAR_OPS, constant_number
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, SCALAR_OPS, constant_number
 from laksa_hls.dialects.bounds import check_bounds, check_divisors
 from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
 from laksa_hls.dialects.linalg import origin_of, values_behind
@@ -67,7 +67,7 @@ def _check_scalar_op(op: Operation) -> None:
     elif isinstance(op, tensor.ExtractOp):
         if len(op.indices) != len(shape_of(op.tensor.type)):
             raise error_at(op, f"expected one index for each dimension of {op.tensor.type}")
-    elif op.name not in SCALAR_OPS:
+    elif op.name not in SCALAR_OPS | COMPILE_TIME_OPS:
         raise error_at(op, f"'{op.name}' is not supported in a function on tensors")
     elif any(isinstance(type, TensorType) for type in (*op.operand_types, *op.result_types)):
         raise error_at(op, f"'{op.name}' must take and give scalars here")

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from laksa_hls.dialects.arith import SCALAR_OPS, on_elements
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, SCALAR_OPS, on_elements
 from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.locations import located
 from laksa_hls.frontend.named_ops import replace_by_generic
@@ -17,7 +17,8 @@ from laksa_hls.frontend.named_ops import replace_by_generic
 def generalize_elementwise_ops(function: FuncOp) -> None:
     for op in list(function.body.block.ops):
         makes_tensor = any(isinstance(type, TensorType) for type in op.result_types)
-        if makes_tensor and (op.name in SCALAR_OPS or isinstance(op, tensor.SplatOp)):
+        is_scalar = op.name in SCALAR_OPS or op.name in COMPILE_TIME_OPS
+        if makes_tensor and (is_scalar or isinstance(op, tensor.SplatOp)):
             _generalize(op)
 
 

@@ -8,6 +8,8 @@ keeps its loops and its globals. One on tensors holds:
 - `linalg.generic`, which reads within bounds and writes every element of each output;
 - scalar operations, in bodies or between them. A `tensor.extract` reads a tensor that does not
   depend on the arguments, or else stands outside any body and has constant indices.
+
+Floats other than `f32`, and `COMPILE_TIME_OPS`, are left for `fold_floats` to fold or refuse.
 """
 
 import re
@@ -22,7 +24,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.dialects.arith import constant_number
-from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.builtin import element_type_of, is_float, shape_of
 from laksa_hls.dialects.linalg import ORIGIN
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import Note
@@ -33,7 +35,7 @@ from laksa_hls.frontend.elementwise import generalize_elementwise_ops
 from laksa_hls.frontend.memrefs import check_memref_function, is_on_memrefs
 from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.shapes import resolve_shapes
-from laksa_hls.frontend.types import check_type
+from laksa_hls.frontend.types import check_element_type, check_type
 from laksa_hls.ports import Port
 
 
@@ -123,6 +125,9 @@ def _check_signature(function: FuncOp) -> None:
     name, signature = function.sym_name.data, function.function_type
     for type in signature.inputs:
         check_type(function, type)
+    for type in (*signature.inputs, *signature.outputs):
+        if is_float(type):
+            check_element_type(function, type)
     for kind, types in (("arguments", signature.inputs), ("results", signature.outputs)):
         if not types.data:
             raise error_at(function, f"@{name} has no {kind}, and a kernel needs at least one")

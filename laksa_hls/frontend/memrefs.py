@@ -14,6 +14,7 @@ from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.dfg_bodies import Branch, Loop
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.frontend.process_bodies import check_body, check_value_type
+from laksa_hls.frontend.types import check_element_type
 from laksa_hls.names import Namer
 from laksa_hls.ports import Port
 
@@ -33,6 +34,7 @@ def check_memref_function(function: FuncOp) -> None:
             message = f"@{name} has loops or memrefs, so it cannot take or return {type}"
             raise error_at(function, message, hint="use a memref")
         check_value_type(function, type)
+        check_element_type(function, type)
     check_body(function.body, "a function on memrefs")
     directions = {port.direction for port in memref_ports(function)}
     if "in" not in directions:

@@ -15,11 +15,11 @@ from xdsl.ir import Attribute, Operation, Region
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineConstantExpr, AffineExpr
 
 from laksa_hls.dialects import dfg, laksa
-from laksa_hls.dialects.arith import SCALAR_OPS
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, SCALAR_OPS
 from laksa_hls.dialects.builtin import shape_of
 from laksa_hls.dialects.dfg_bodies import Supported, global_contents
 from laksa_hls.dialects.locations import error_at
-from laksa_hls.frontend.types import check_element_type
+from laksa_hls.frontend.types import check_foldable_type
 
 _DIVISIONS = (AffineBinaryOpKind.FloorDiv, AffineBinaryOpKind.CeilDiv, AffineBinaryOpKind.Mod)
 
@@ -37,7 +37,8 @@ def check_body(body: Region, holder: str) -> None:
     is_pad = any("fill_with" in op.attributes for op in body.walk())
     for op in body.walk():
         is_own = isinstance(op, dfg.LoopOp | dfg.AnyPullOp | dfg.AnyPushOp | ReturnOp)
-        if not (is_own or _is_linalg(op) or isinstance(op, Supported) or op.name in SCALAR_OPS):
+        is_scalar = op.name in SCALAR_OPS or op.name in COMPILE_TIME_OPS
+        if not (is_own or _is_linalg(op) or isinstance(op, Supported) or is_scalar):
             raise error_at(op, f"{op.name} is not supported in {holder}")
         # The pad idiom's own checks say more about its subview.
         for result in () if is_pad and isinstance(op, memref.SubviewOp) else op.results:
@@ -70,7 +71,7 @@ def check_value_type(op: Operation, type: Attribute) -> None:
         raise error_at(op, f"{type} has no elements")
     if isinstance(type, VectorType):
         raise error_at(op, f"{type} is not supported: use a tensor")
-    check_element_type(op, type)
+    check_foldable_type(op, type)
 
 
 def _check_divisors(op: Operation) -> None:

@@ -8,7 +8,9 @@ from xdsl.dialects.builtin import (
     ShapedType,
     TensorType,
     UnrankedTensorType,
+    f16,
     f32,
+    f64,
 )
 from xdsl.ir import Attribute, Operation
 
@@ -17,7 +19,7 @@ from laksa_hls.dialects.locations import error_at
 
 
 def check_type(op: Operation, type: Attribute) -> None:
-    """Refuses, at `op`, all but integers, `f32`, and tensors of these with a static shape."""
+    """Refuses, at `op`, all but numbers and tensors of numbers with a static shape."""
     if isinstance(type, MemRefType):
         raise error_at(op, f"{type} is not supported: a function computes on tensors")
     if isinstance(type, UnrankedTensorType) or (
@@ -35,10 +37,17 @@ def check_type(op: Operation, type: Attribute) -> None:
             raise error_at(op, f"{type} is not supported: it has an encoding")
     elif isinstance(type, ShapedType):
         raise error_at(op, f"{type} is not supported: a function computes on tensors")
-    check_element_type(op, type)
+    check_foldable_type(op, type)
+
+
+def check_foldable_type(op: Operation, type: Attribute) -> None:
+    """Also lets the floats pass that only constants may have. `fold_floats` sees to those."""
+    if element_type_of(type) not in (f16, f64):
+        check_element_type(op, type)
 
 
 def check_element_type(op: Operation, type: Attribute) -> None:
+    """Refuses all elements but those that hardware holds."""
     element = element_type_of(type)
     if is_float(element) and element != f32:
         raise error_at(

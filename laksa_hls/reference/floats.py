@@ -1,47 +1,51 @@
-"""What each operation on `f32` computes, on whole arrays at once.
+"""What each operation on floats computes, on whole arrays at once.
 
-An `f32` is held as its 32 bits, sign-extended like an `i32`. Results that MLIR leaves undefined are
+A float is held as its bits, sign-extended like an integer. Results that MLIR leaves undefined are
 defined here as docs/operations.md lists them.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation
 
 from laksa_hls.dialects.arith import predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
-    element_type_of,
     float_bits,
     float_values,
+    is_float,
     sign_extend,
     zero_extend,
 )
 
-Floats: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.floating[Any]]
 
 
 def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
-    """The result of one of `FLOAT_OPS`. The operands broadcast against each other."""
-    name = op.name.partition(".")[2]
-    if name == "sitofp":
-        return float_bits(np.asarray(operands[0]).astype(np.float32))
-    if name == "uitofp":
-        unsigned = np.asarray(zero_extend(operands[0], bit_width(op.operands[0].type)))
-        return float_bits(unsigned.astype(np.uint64).astype(np.float32))
-    assert element_type_of(op.operands[0].type) == f32, "importing folds or refuses other floats"
-    values = [float_values(operand, f32) for operand in operands]
+    """The result of an operation that takes or gives floats. The operands broadcast."""
+    name, width = op.name.partition(".")[2], bit_width(op.results[0].type)
+    values: list[NDArray[Any]] = [
+        float_values(operand, type) if is_float(type) else np.asarray(operand)
+        for operand, type in zip(operands, op.operand_types, strict=True)
+    ]
     with np.errstate(all="ignore"):
         if name == "cmpf":
             return np.asarray(-_compare(predicate_of(op), *values).astype(np.int64))
         if name in ("fptosi", "fptoui"):
-            return _to_integer(values[0], bit_width(op.results[0].type), signed=name == "fptosi")
-        return float_bits(_ARITHMETIC[name](*values))
+            return _to_integer(values[0], width, signed=name == "fptosi")
+        if name == "uitofp":
+            bits = zero_extend(values[0], bit_width(op.operands[0].type))
+            result = np.asarray(bits).astype(np.uint64)
+        elif name in _APPROXIMATED:
+            result = _APPROXIMATED[name](*(value.astype(np.float64) for value in values))
+        else:
+            result = _EXACT[name](*values)
+        return float_bits(np.asarray(result).astype(f"f{width // 8}"))
 
 
 def _compare(predicate: str, a: Floats, b: Floats) -> NDArray[np.bool_]:
@@ -83,7 +87,7 @@ _RELATIONS: dict[str, Callable[..., Any]] = {
     "gt": np.greater,
     "ge": np.greater_equal,
 }
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
+_EXACT: dict[str, Callable[..., Any]] = {
     "addf": np.add,
     "subf": np.subtract,
     "mulf": np.multiply,
@@ -95,4 +99,23 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "minimumf": _minimum,
     "maxnumf": _ignoring_nan(_maximum),
     "minnumf": _ignoring_nan(_minimum),
+    # Two roundings, as in upstream's lowering and in PyTorch.
+    "rsqrt": lambda a: np.reciprocal(np.sqrt(a)),
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "roundeven": np.rint,
+    **dict.fromkeys(("sitofp", "extf", "truncf"), lambda a: a),
+}
+# No standard fixes their last bit. They are computed as doubles, and then rounded.
+_APPROXIMATED: dict[str, Callable[..., Any]] = {
+    "powf": np.power,
+    "fpowi": np.power,
+    "exp": np.exp,
+    "exp2": np.exp2,
+    "log": np.log,
+    "log2": np.log2,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tanh": np.tanh,
+    "erf": np.vectorize(math.erf, otypes=[np.float64]),
 }

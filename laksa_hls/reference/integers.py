@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation
 
 from laksa_hls.dialects.affine import evaluate_expression
-from laksa_hls.dialects.arith import FLOAT_OPS, constant_array, predicate_of
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, FLOAT_OPS, constant_array, predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
@@ -66,7 +66,7 @@ def evaluate_op(op: Operation, operands: Sequence[Integers]) -> list[Integers]:
         map = op.map.data
         dimensions, symbols = operands[: map.num_dims], operands[map.num_dims :]
         return [evaluate_expression(map.results[0], dimensions, symbols)]
-    if op.name in FLOAT_OPS:
+    if op.name in FLOAT_OPS or op.name in COMPILE_TIME_OPS:
         return [evaluate_float_op(op, operands)]
     name = predicate_of(op) if op.name == "arith.cmpi" else op.name.partition(".")[2]
     if name not in _ON_SIGNED and name not in _ON_UNSIGNED:

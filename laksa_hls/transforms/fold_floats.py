@@ -1,0 +1,242 @@
+"""Computes at compile time what hardware has no core for, and refuses what depends on data.
+
+That is arithmetic on `f16` and `f64`, functions such as `math.rsqrt`, and `cf.assert`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import numpy as np
+from xdsl.dialects import affine, arith, tensor
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    AnyDenseElement,
+    ArrayAttr,
+    DenseArrayBase,
+    ModuleOp,
+    StringAttr,
+    TensorType,
+    f32,
+    i32,
+)
+from xdsl.dialects.linalg.ops import GenericOp, IndexOp
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from laksa_hls.dialects.affine import evaluate_expression
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, SCALAR_OPS
+from laksa_hls.dialects.builtin import (
+    Integers,
+    dense_attribute,
+    element_type_of,
+    is_float,
+    scalar_attribute,
+    shape_of,
+)
+from laksa_hls.dialects.linalg import loop_extents
+from laksa_hls.dialects.locations import error_at, located
+from laksa_hls.frontend.types import check_element_type
+from laksa_hls.reference.tensors import evaluate_tensor_op
+
+_EVALUATED = (
+    affine.ApplyOp
+    | arith.ConstantOp
+    | GenericOp
+    | tensor.CollapseShapeOp
+    | tensor.ConcatOp
+    | tensor.EmptyOp
+    | tensor.ExpandShapeOp
+    | tensor.ExtractOp
+    | tensor.ExtractSliceOp
+    | tensor.PadOp
+)
+
+
+def fold_floats(module: ModuleOp) -> None:
+    """`module` is imported. Afterwards its only floats are `f32`, under `SCALAR_OPS`."""
+    if not any(map(_lacks_hardware, module.walk())):
+        return
+    constants = _Constants(module)
+    for op in [op for op in module.walk() if op.name == "cf.assert"]:
+        _drop_assertion(op, constants)
+    # Everything is evaluated first, since the rewriting changes the operands of generics.
+    folded = {value: constants.array(value) for value in _values_to_fold(module, constants)}
+    for value, array in folded.items():
+        value.replace_all_uses_with(_materialise(value, array))
+    for op in list(module.walk(reverse=True, region_first=True)):
+        if op.results and _is_evaluated(op) and not any(one.first_use for one in op.results):
+            Rewriter.erase_op(op)
+        elif isinstance(op, GenericOp):
+            _drop_unread_inputs(op)
+    _refuse_what_remains(module, constants)
+
+
+def _is_other_float(type: Attribute) -> bool:
+    return is_float(type) and element_type_of(type) != f32
+
+
+def _lacks_hardware(op: Operation) -> bool:
+    types = (*op.operand_types, *op.result_types)
+    return op.name in COMPILE_TIME_OPS or any(map(_is_other_float, types))
+
+
+def _is_evaluated(op: Operation) -> bool:
+    if op.name == "builtin.unrealized_conversion_cast":
+        return len(op.operands) == 1 and not shape_of(op.operands[0].type)
+    return isinstance(op, _EVALUATED) or op.name in SCALAR_OPS or op.name in COMPILE_TIME_OPS
+
+
+def _values_read(op: Operation) -> Iterator[SSAValue]:
+    """Its operands and what its body captures, without the operands that a generic ignores."""
+    if isinstance(op, GenericOp):
+        pairs = zip(op.operands, op.body.block.args, strict=True)
+        yield from (operand for operand, argument in pairs if argument.first_use)
+    else:
+        yield from op.operands
+    for inner in (inner for region in op.regions for inner in region.walk()):
+        yield from (value for value in inner.operands if not op.is_ancestor(value.owner))
+
+
+class _Constants:
+    """The values that depend on no data. Each is evaluated only if it is asked for.
+
+    A value in the body of a generic has an axis for each loop, of size 1 where it does not vary.
+    """
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._known: set[SSAValue] = set()
+        self._arrays: dict[SSAValue, Integers] = {}
+        for op in module.walk():
+            if isinstance(op, GenericOp):
+                pairs = zip(op.inputs, op.body.block.args, strict=False)
+                self._known.update(argument for given, argument in pairs if given in self)
+            if isinstance(op, IndexOp) or (
+                _is_evaluated(op) and self._known.issuperset(_values_read(op))
+            ):
+                self._known.update(op.results)
+
+    def __contains__(self, value: SSAValue) -> bool:
+        return value in self._known
+
+    def array(self, value: SSAValue) -> Integers:
+        if value not in self._arrays:
+            self._evaluate(value)
+        return self._arrays[value]
+
+    def _evaluate(self, value: SSAValue) -> None:
+        op = value.owner
+        if isinstance(value, BlockArgument):
+            generic = _generic_around(value)
+            subscripts, loops = generic.indexing_maps.data[value.index].data, _loops(generic)
+            indices = tuple(evaluate_expression(one, loops) for one in subscripts.results)
+            self._arrays[value] = np.asarray(self.array(generic.inputs[value.index])[indices])
+        elif isinstance(op, IndexOp):
+            self._arrays[value] = _loops(_generic_around(value))[op.dim.value.data]
+        else:
+            assert isinstance(op, Operation)
+            given: dict[SSAValue, Integers] = {
+                one: np.broadcast_to(np.int64(0), shape_of(one.type)) for one in op.operands
+            }
+            given.update((one, self.array(one)) for one in _values_read(op))
+            for result, array in zip(op.results, evaluate_tensor_op(op, given), strict=True):
+                self._arrays[result] = np.asarray(array)
+
+
+def _generic_around(value: SSAValue) -> GenericOp:
+    generic = value.owner.parent_op()
+    while not isinstance(generic, GenericOp):
+        assert generic is not None, "only a generic's loops make a constant scalar vary"
+        generic = generic.parent_op()
+    return generic
+
+
+def _loops(generic: GenericOp) -> Sequence[Integers]:
+    return np.indices(loop_extents(generic), np.int64, sparse=True)
+
+
+def _drop_assertion(op: Operation, constants: _Constants) -> None:
+    condition, message = op.operands[0], op.properties["msg"]
+    assert isinstance(message, StringAttr)
+    if condition not in constants:
+        raise error_at(
+            op,
+            f"'cf.assert' depends on data, and hardware cannot stop: {message.data}",
+            hint="remove the assertion",
+        )
+    if not constants.array(condition).all():
+        raise error_at(op, f"this assertion fails: {message.data}")
+    Rewriter.erase_op(op)
+
+
+def _values_to_fold(root: Operation, constants: _Constants) -> Iterator[SSAValue]:
+    """The constants of hardware's types that come out of operations which it lacks."""
+    for op in (op for region in root.regions for block in region.blocks for op in block.ops):
+        if not any(result in constants for result in op.results):
+            yield from _values_to_fold(op, constants)
+        elif any(map(_lacks_hardware, op.walk())):
+            yield from (one for one in op.results if not _is_other_float(one.type))
+
+
+def _materialise(value: SSAValue, array: Integers) -> SSAValue:
+    """A constant to replace `value`. One that varies in a generic's body becomes an input."""
+    origin = value.owner
+    assert isinstance(origin, Operation)
+
+    def add(constant: arith.ConstantOp, before: Operation) -> SSAValue:
+        Rewriter.insert_op(located(constant, origin), InsertPoint.before(before))
+        constant.result.name_hint = value.name_hint
+        return constant.result
+
+    if isinstance(value.type, TensorType):
+        return add(arith.ConstantOp(dense_attribute(value.type, array)), origin)
+    if array.size == 1:
+        return add(arith.ConstantOp(scalar_attribute(value.type, array.item())), origin)
+    generic = _generic_around(value)
+    loops = [loop for loop, extent in enumerate(array.shape) if extent > 1]
+    type = TensorType(cast(AnyDenseElement, value.type), array.squeeze().shape)
+    table = add(arith.ConstantOp(dense_attribute(type, array)), generic)
+    maps, count = list(generic.indexing_maps), len(generic.inputs)
+    projection = AffineMap(array.ndim, 0, tuple(map(AffineExpr.dimension, loops)))
+    maps.insert(count, AffineMapAttr(projection))
+    _set_inputs(generic, [*generic.inputs, table], maps)
+    return generic.body.block.insert_arg(value.type, count)
+
+
+def _drop_unread_inputs(generic: GenericOp) -> None:
+    """Those of other float types. One that alone gives a loop its extent becomes an `f32`."""
+    block = generic.body.block
+    for argument in reversed(block.args[: len(generic.inputs)]):
+        if argument.first_use or not _is_other_float(argument.type):
+            continue
+        inputs, maps = list(generic.inputs), list(generic.indexing_maps)
+        unread, map = inputs.pop(argument.index), maps.pop(argument.index)
+        others = {result for other in maps for result in other.data.results}
+        if not others.issuperset(map.data.results):
+            empty = located(tensor.EmptyOp((), TensorType(f32, shape_of(unread.type))), generic)
+            Rewriter.insert_op(empty, InsertPoint.before(generic))
+            maps.insert(len(inputs), map)
+            block.insert_arg(f32, len(inputs) + 1)
+            inputs.append(empty.tensor)
+        _set_inputs(generic, inputs, maps)
+        block.erase_arg(argument)
+
+
+def _set_inputs(
+    generic: GenericOp, inputs: Sequence[SSAValue], maps: Sequence[AffineMapAttr]
+) -> None:
+    outputs = list(generic.outputs)
+    generic.operands = [*inputs, *outputs]
+    generic.indexing_maps = ArrayAttr(maps)
+    sizes = DenseArrayBase.from_list(i32, [len(inputs), len(outputs)])
+    generic.properties["operandSegmentSizes"] = sizes
+
+
+def _refuse_what_remains(module: ModuleOp, constants: _Constants) -> None:
+    remaining = [op for op in module.walk(region_first=True) if _lacks_hardware(op)]
+    # A constant is not to blame for the use that is made of it.
+    remaining.sort(key=lambda op: any(result in constants for result in op.results))
+    for op in remaining:
+        for type in (*op.operand_types, *op.result_types):
+            check_element_type(op, type)
+        raise error_at(op, f"'{op.name}' is supported only on constants: it has no hardware core")
