@@ -9,8 +9,6 @@ from laksa_hls.datapath.values import FALSE, Value, constant
 FRACTION_BITS = 23
 PRECISION = FRACTION_BITS + 1
 BIAS = 127
-INFINITY = 0xFF << FRACTION_BITS
-NAN = INFINITY | 1 << FRACTION_BITS - 1
 
 
 class Float(NamedTuple):
@@ -57,30 +55,42 @@ def unpack(builder: Builder, value: Value) -> Float:
 
 
 def normalise(
-    builder: Builder, value: Value, bits: int, room: Value | None = None
+    builder: Builder, value: Value, bits: int, *, most: int | None = None, room: Value | None = None
 ) -> tuple[Value, Value]:
-    """Moves the highest 1 of `bits` bits to the top, but no further than `room`. Also how far."""
+    """Moves the highest 1 of `bits` bits to the top. Gives that `with_guard_bits`, and how far.
+
+    It must be able to move `most` places, and may move no more than `room`.
+    """
     moved: Value = constant(0)
-    for level in reversed(range((bits - 1).bit_length())):
+    sticky: Value = FALSE
+    for level in reversed(range((most or bits - 1).bit_length())):
         step = 1 << level
         moves = builder.compute("eq", builder.compute("shr", value, bits - step), 0)
         if room is not None:
-            moves = builder.all_of(
-                moves, builder.compute("le", builder.compute("or", moved, step), room)
-            )
+            allowed = builder.compute("le", builder.compute("or", moved, step), room)
+            moves = builder.all_of(moves, allowed)
         shifted = builder.compute("shl", field(builder, value, 0, bits - step), step)
-        value = builder.named(builder.select(moves, shifted, value), "normalised")
         moved = builder.compute("or", moved, builder.compute("shl", moves, level))
-    return value, builder.named(moved, "leading_zeros")
+        # Bits that the remaining steps cannot lift far enough matter only as to whether any is 1.
+        if (spare := bits - PRECISION - step) > 0:
+            lost = (
+                builder.compute("ne", field(builder, one, 0, spare), 0) for one in (shifted, value)
+            )
+            sticky = builder.any_of(sticky, builder.select(moves, *lost))
+            shifted, value = (builder.compute("shr", one, spare) for one in (shifted, value))
+            bits -= spare
+        value = builder.named(builder.select(moves, shifted, value), "normalised")
+    guarded = builder.compute("or", with_guard_bits(builder, value, bits), sticky)
+    return guarded, builder.named(moved, "leading_zeros")
 
 
 def shift_sticky(builder: Builder, value: Value, amount: Value) -> Value:
     """`value >> amount`, whose lowest bit also says whether any 1 was lost."""
     levels = value.lanes.bits.bit_length()
-    amount = builder.compute("min", amount, (1 << levels) - 1)
+    beyond = builder.compute("ne", builder.compute("shr", amount, levels), 0)
     sticky: Value = FALSE
     for level in reversed(range(levels)):
-        moves, step = field(builder, amount, level), 1 << level
+        moves, step = builder.any_of(beyond, field(builder, amount, level)), 1 << level
         loses = builder.compute("ne", field(builder, value, 0, step), 0)
         sticky = builder.named(builder.any_of(sticky, builder.all_of(moves, loses)), "sticky")
         value = builder.named(
@@ -108,12 +118,14 @@ def rounded(builder: Builder, guarded: Value, exponent_below: Value) -> Value:
     return builder.named(builder.compute("add", unrounded, up), "rounded")
 
 
-def rounded_gradually(builder: Builder, value: Value, bits: int, exponent: Value) -> Value:
-    """`value` has its highest 1 at the top of `bits` bits. An exponent below 1 is subnormal."""
+def rounded_gradually(builder: Builder, guarded: Value, exponent: Value) -> Value:
+    """`guarded` is normalised. With an exponent below 1, it becomes subnormal."""
     below = builder.compute("sub", exponent, 1)
-    deficit = builder.compute("max", builder.compute("sub", 0, below), 0)
-    guarded = shift_sticky(builder, with_guard_bits(builder, value, bits), deficit)
-    return rounded(builder, guarded, builder.compute("max", below, 0))
+    is_tiny = field(builder, below, below.lanes.bits)
+    deficit = builder.select(is_tiny, builder.compute("sub", 1, exponent), 0)
+    aligned = shift_sticky(builder, guarded, builder.assume(deficit, Range(0, deficit.range.high)))
+    below = builder.select(is_tiny, 0, below)
+    return rounded(builder, aligned, builder.assume(below, Range(0, below.range.high)))
 
 
 def pack(
@@ -130,9 +142,9 @@ def pack(
     is_huge = builder.any_of(
         is_infinite, is_nan, builder.all_of(overflows, builder.invert(is_zero))
     )
-    special = builder.compute("shl", builder.select(is_huge, 0x1FE, 0), FRACTION_BITS - 1)
-    special = builder.compute("or", special, builder.compute("shl", is_nan, FRACTION_BITS - 1))
-    chosen = builder.select(
-        builder.any_of(is_huge, is_zero), special, field(builder, magnitude, 0, 31)
-    )
-    return joined(builder, sign, chosen, 31)
+    quiet = FRACTION_BITS - 1
+    special = joined(builder, builder.select(is_huge, 0xFF, 0), is_nan, 1)
+    is_plain = builder.invert(builder.any_of(is_huge, is_zero))
+    top = builder.select(is_plain, field(builder, magnitude, quiet, 9), special)
+    rest = builder.mask(is_plain, field(builder, magnitude, 0, quiet), 0)
+    return joined(builder, joined(builder, sign, top, 9), rest, quiet)

@@ -58,7 +58,7 @@ def add(builder: Builder, a: Value, b: Value) -> Value:
     return pack(
         builder,
         builder.all_of(large.sign, builder.invert(builder.all_of(is_zero, subtracts))),
-        rounded(builder, with_guard_bits(builder, normal, bits), below),
+        rounded(builder, normal, below),
         is_zero=is_zero,
         is_infinite=large.is_special,
         is_nan=builder.any_of(large.is_nan, cancels),
@@ -67,9 +67,9 @@ def add(builder: Builder, a: Value, b: Value) -> Value:
 
 def multiply(builder: Builder, a: Value, b: Value) -> Value:
     x, y = unpack(builder, a), unpack(builder, b)
-    product, moved = normalise(
-        builder, multiply_integers(builder, x.significand, y.significand), 2 * PRECISION
-    )
+    product = multiply_integers(builder, x.significand, y.significand)
+    # Two subnormal factors leave more leading zeros than this, but then the result is 0 anyway.
+    product, moved = normalise(builder, product, 2 * PRECISION, most=PRECISION)
     exponent = builder.compute("sub", builder.compute("add", x.exponent, y.exponent), BIAS - 1)
     is_zero, is_infinite = (
         builder.any_of(x.is_zero, y.is_zero),
@@ -78,7 +78,7 @@ def multiply(builder: Builder, a: Value, b: Value) -> Value:
     return pack(
         builder,
         builder.compute("xor", x.sign, y.sign),
-        rounded_gradually(builder, product, 2 * PRECISION, builder.compute("sub", exponent, moved)),
+        rounded_gradually(builder, product, builder.compute("sub", exponent, moved)),
         is_zero=is_zero,
         is_infinite=is_infinite,
         is_nan=builder.any_of(x.is_nan, y.is_nan, builder.all_of(is_zero, is_infinite)),
@@ -105,7 +105,11 @@ def divide(builder: Builder, a: Value, b: Value) -> Value:
     return pack(
         builder,
         builder.compute("xor", x.sign, y.sign),
-        rounded_gradually(builder, normal, digits + 1, builder.compute("sub", exponent, is_small)),
+        rounded_gradually(
+            builder,
+            with_guard_bits(builder, normal, digits + 1),
+            builder.compute("sub", exponent, is_small),
+        ),
         is_zero=builder.any_of(x.is_zero, y.is_special),
         is_infinite=builder.any_of(x.is_special, y.is_zero),
         is_nan=builder.any_of(x.is_nan, y.is_nan, *undefined),
@@ -169,7 +173,7 @@ def from_integer(builder: Builder, value: Value) -> Value:
     bits = magnitude.lanes.bits
     normal, moved = normalise(builder, magnitude, bits)
     below = builder.compute("sub", BIAS + bits - 2, moved)
-    nearest = rounded(builder, with_guard_bits(builder, normal, bits), below)
+    nearest = rounded(builder, normal, below)
     return pack(
         builder, builder.compute("lt", value, 0), nearest, is_zero=builder.compute("eq", value, 0)
     )
@@ -191,7 +195,7 @@ def _signed(builder: Builder, sign: Value, magnitude: Value) -> Value:
 
 def _normalised(builder: Builder, number: Float) -> tuple[Value, Value]:
     significand, moved = normalise(builder, number.significand, PRECISION)
-    return significand, builder.compute("sub", number.exponent, moved)
+    return field(builder, significand, 2, PRECISION), builder.compute("sub", number.exponent, moved)
 
 
 def _reduce(builder: Builder, rest: Value, amount: Value, bits: int) -> tuple[Value, Value]:

@@ -16,6 +16,8 @@ from laksa_hls.scheduling.loops import Pipeline
 from laksa_hls.targets import Target
 
 _SHORTEST_SHIFT_REGISTER = 3
+_MERGED = 0.6
+"""What a gate or a two-way multiplexer costs where it can share its LUT with the next."""
 HANDSHAKE_LUTS = 6
 
 
@@ -92,6 +94,10 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
     all_vary = len(varying) == len(op.inputs)
     widest = max((lanes_of(value).bits for value in varying), default=0)
     match op.kind.data:
+        case "add" | "sub" if all_vary and min(lanes_of(value).bits for value in varying) == 1:
+            return 2
+        case "and" | "or" | "xor" | "eq" if widest == 1:
+            return _MERGED
         case "add" | "sub" if all_vary:
             return bits - max(map(_low_zeros, varying))
         case "add" | "sub":
@@ -109,12 +115,25 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
         case "select" if op.registered and not all_vary:
             return 0
         case "select":
-            return bits * (len(varying) - 1) / 2
+            return bits * (len(varying) - 1) / 2 * (_MERGED if _ends_in_a_select(op) else 1)
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
             return max(bits, lanes_of(op.inputs[0]).bits) * lanes_of(op.inputs[1]).bits / 2
         case "div" | "rem":
             return 2 * math.prod(lanes_of(value).bits for value in op.inputs)
     return 0
+
+
+def _ends_in_a_select(op: Operation) -> bool:
+    """Whether nothing but wires lies between `op` and another multiplexer."""
+    for user in (use.operation for use in op.results[0].uses):
+        if isinstance(user, laksa.ComputeOp) and not user.registered:
+            kind = user.kind.data
+            is_wire = kind == "cast" or (
+                kind in ("shl", "shr") and laksa.is_constant(user.inputs[1])
+            )
+            if kind == "select" or (is_wire and _ends_in_a_select(user)):
+                return True
+    return False
 
 
 def _ones(value: SSAValue) -> int:
