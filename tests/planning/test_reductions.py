@@ -1,0 +1,61 @@
+"""Reductions that need more than a plain tiling: awkward extents, and slow accumulators."""
+
+import numpy as np
+import pytest
+
+from laksa_hls.driver.program import expected_outputs, import_program
+from laksa_hls.frontend.parser import parse_text
+from tests.compiling import assert_computes_reference, compile_text
+from tests.layers import Network
+
+
+def reduction(operation, element, rows, columns, flags=""):
+    return f"""func.func @f(%x: tensor<{rows}x{columns}x{element}>, %start: tensor<{rows}x{element}>)
+        -> tensor<{rows}x{element}> {{
+      %y = linalg.reduce ins(%x : tensor<{rows}x{columns}x{element}>)
+          outs(%start : tensor<{rows}x{element}>) dimensions = [1]
+        (%term: {element}, %total: {element}) {{
+          %next = arith.{operation} %total, %term {flags} : {element}
+          linalg.yield %next : {element}
+        }}
+      return %y : tensor<{rows}x{element}>
+    }}"""
+
+
+@pytest.mark.parametrize("interval", [4_000, 12_000, 40_000])
+def test_a_prime_number_of_channels_does_not_limit_the_choice(interval):
+    network = Network(4, 4, 97)
+    text = network.text(network.conv(network.input, 1, 1, 97))
+    pins = {"conv1": {"dsp": True}}
+    compilation = compile_text(text, interval=interval, target="pynq-z2", nodes=pins)
+    least = 16 * 97 * 97 / interval
+    assert least <= compilation.report.resources.dsp <= 1.5 * least
+    assert_computes_reference(compilation, frames=1)
+
+
+@pytest.mark.parametrize("operation", ["addi", "muli", "andi", "ori", "minsi", "minui", "maxsi"])
+def test_the_terms_that_padding_adds_change_nothing(operation):
+    compilation = compile_text(reduction(operation, "i8", 3, 23), nodes={"y": {"parallel": 4}})
+    assert_computes_reference(compilation, frames=3)
+
+
+def test_float_sums_keep_their_order_and_take_turns():
+    compilation = compile_text(reduction("addf", "f32", 48, 10), interval=700)
+    assert compilation.report.tolerance == 0
+    assert {loop.ii for process in compilation.report.processes for loop in process.loops} == {1}
+    assert_computes_reference(compilation, frames=3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"), [("fastmath<reassoc>", {}), ("", {"reassociate": True})]
+)
+def test_one_long_sum_is_reordered_only_with_leave(flags, options):
+    ordered = compile_text(reduction("addf", "f32", 1, 256))
+    reordered = compile_text(reduction("addf", "f32", 1, 256, flags), **options)
+    assert reordered.report.interval <= ordered.report.interval / 8
+    assert ordered.report.tolerance == 0 < reordered.report.tolerance
+
+    vectors = reordered.vectors(frames=2)
+    scheduled = import_program(parse_text(reordered.files["ir/3_scheduled.mlir"]))
+    (actual,) = expected_outputs(scheduled, reordered.report.ports, vectors.inputs)
+    np.testing.assert_allclose(actual, vectors.outputs[0], rtol=reordered.report.tolerance)
