@@ -37,6 +37,8 @@ class Row:
     """Whether that extension is with zeros, unless a `cast` attribute says otherwise."""
     attributes: frozenset[str] = frozenset()
     """The attributes that select what the operation computes."""
+    innermost: str | None = None
+    """A reduction that upstream runs innermost, out of the first input's order. Floats show it."""
 
 
 _CAST = frozenset({"cast"})
@@ -127,7 +129,9 @@ _ROWS = {
     "conv_2d_ngchw_gfchw": _convolution("n g c oh+kh ow+kw, g f c kh kw -> n g f oh ow"),
     "conv_2d_nhwgc_gfhwc": _convolution("n oh+kh ow+kw g c, g f kh kw c -> n oh ow g f"),
     "conv_3d_ndhwc_dhwcf": _convolution("n od+kd oh+kh ow+kw c, kd kh kw c f -> n od oh ow f"),
-    "conv_3d_ncdhw_fcdhw": _convolution("n c od+kd oh+kh ow+kw, f c kd kh kw -> n f od oh ow"),
+    "conv_3d_ncdhw_fcdhw": replace(
+        _convolution("n c od+kd oh+kh ow+kw, f c kd kh kw -> n f od oh ow"), innermost="c"
+    ),
     "depthwise_conv_1d_nwc_wc": _convolution("n ow+kw c, kw c -> n ow c"),
     "depthwise_conv_1d_ncw_cw": _convolution("n c ow+kw, c kw -> n c ow"),
     "depthwise_conv_1d_nwc_wcm": _convolution("n ow+kw c, kw c m -> n ow c m"),

@@ -29,12 +29,17 @@ _MEANINGFUL_ATTRIBUTES = frozenset[str]().union(*(row.attributes for row in NAME
 
 def generalize_named_ops(module: ModuleOp) -> None:
     for op in [op for op in module.walk() if isinstance(op, NamedOp)]:
-        for name in sorted(_MEANINGFUL_ATTRIBUTES - op.row.attributes):
-            if op.get_attr_or_prop(name) is not None:
-                raise error_at(op, f"'{op.name}' takes no attribute '{name}'")
-        maps = _indexing_maps(op)
-        _check_ranks(op, maps)
-        replace_by_generic(op, op.inputs, op.outputs, maps, build_body(op))
+        replace_by_generic(op, op.inputs, op.outputs, checked_maps(op), build_body(op))
+
+
+def checked_maps(op: NamedOp) -> list[AffineMap]:
+    """The indexing map of each operand."""
+    for name in sorted(_MEANINGFUL_ATTRIBUTES - op.row.attributes):
+        if op.get_attr_or_prop(name) is not None:
+            raise error_at(op, f"'{op.name}' takes no attribute '{name}'")
+    maps = _indexing_maps(op)
+    _check_ranks(op, maps)
+    return maps
 
 
 def replace_by_generic(
@@ -110,7 +115,8 @@ def _signature_maps(op: NamedOp, signature: str) -> list[AffineMap]:
     ]
     # The output's loops come first, and then the reductions in the order of the first input.
     names = (name for operand in (operands[-1], *operands) for terms in operand for name in terms)
-    loops = {name: AffineExpr.dimension(loop) for loop, name in enumerate(dict.fromkeys(names))}
+    order = sorted(dict.fromkeys(names), key=lambda name: name == op.row.innermost)
+    loops = {name: AffineExpr.dimension(loop) for loop, name in enumerate(order)}
     windows = [terms for terms in operands[0] if len(terms) == 2]
     strides, dilations = (_steps(op, name, len(windows)) for name in ("strides", "dilations"))
 
