@@ -13,6 +13,7 @@ from laksa_hls.frontend.calls import inline_calls
 from laksa_hls.frontend.functions import function_ports, import_function
 from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.parser import parse_text
+from tests.frontend.float_cases import CASES as FLOAT_CASES
 from tests.frontend.named_op_cases import CASES
 from tests.frontend.running import run_on_random_inputs
 
@@ -34,7 +35,7 @@ def op_names(text: str) -> list[str]:
 
 
 def test_the_cases_use_every_operation():
-    used = set(re.findall(r"\w+\.\w+", "".join(CASES.values())))
+    used = set(re.findall(r"\w+\.\w+", "".join((CASES | FLOAT_CASES).values())))
     assert {*NAMED_OPS, *SCALAR_OPS} - used == set()
 
 

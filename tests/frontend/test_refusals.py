@@ -2,8 +2,8 @@
 
 import pytest
 
+from laksa_hls.driver.program import import_program
 from laksa_hls.errors import InputError
-from laksa_hls.frontend.functions import import_function
 from laksa_hls.frontend.parser import parse_text
 from tests.frontend.case_text import function, generic, named, pointwise
 from tests.frontend.named_op_cases import CASES
@@ -39,7 +39,7 @@ _CALL = function(["i8"], ["i8"], "%r0 = call @g(%a) : (i8) -> i8")
 _REFUSALS = {
     "has a dynamic shape": (passing("tensor<?x4xi8>"), "func.func"),
     "tensor<*xi8> has a dynamic shape": (passing("tensor<*xi8>"), "func.func"),
-    "f32 is not supported": (passing("tensor<4xf32>"), "func.func"),
+    "f64 is not supported": (passing("tensor<4xf64>"), "func.func"),
     "f16 is not supported": (
         in_body("%0 = arith.sitofp %x : i8 to f16\n%v0 = arith.fptosi %0 : f16 to i8"),
         "sitofp",
@@ -142,7 +142,7 @@ _REFUSALS = {
 def test_refusal(message):
     text, culprit = _REFUSALS[message]
     with pytest.raises(InputError) as caught:
-        import_function(parse_text(text, "kernel.mlir"))
+        import_program(parse_text(text, "kernel.mlir"))
     assert message in caught.value.message
     assert caught.value.location.file == "kernel.mlir"
     assert culprit in text.splitlines()[caught.value.location.line - 1]

@@ -1,5 +1,6 @@
 """Upstream's mlir-opt judges the table of named operations, the parser and the printer."""
 
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -9,8 +10,10 @@ import pytest
 from laksa_hls.dialects.printing import print_module
 from laksa_hls.frontend.functions import import_function
 from laksa_hls.frontend.parser import parse_text
-from tests.frontend.named_op_cases import CASES
+from tests.frontend import float_cases, named_op_cases
 from tests.frontend.running import results_of
+
+CASES = named_op_cases.CASES | float_cases.CASES
 
 _NAMES = ("mlir-opt", *(f"mlir-opt-{version}" for version in (22, 21, 20, 19)))
 _MLIR_OPT = next(filter(None, map(shutil.which, _NAMES)), None)
@@ -61,3 +64,19 @@ def test_upstream_accepts_the_canonical_form():
         import_function(module)
     printed = {name: print_module(module) for name, module in modules.items()}
     assert mlir_opt(printed).keys() == CASES.keys()
+
+
+def on_floats(text: str) -> str:
+    constants = r"(?<=arith.constant )[^:]*(?=: \S*f32)"
+    text = re.sub(r"i(8|16|32)\b", "f32", text)
+    return re.sub(constants, lambda match: re.sub(r"\d+", r"\g<0>.1", match[0]), text)
+
+
+def test_named_operations_sum_floats_in_upstreams_order():
+    """Integers cannot show in which order several reduction loops run."""
+    families = ("conv", "depthwise", "pooling", "batch_reduce", "mmt4d", "batch_mmt4d")
+    cases = named_op_cases.CASES.items()
+    texts = {name: on_floats(text) for name, text in cases if name.startswith(families)}
+    printed = mlir_opt(texts, "--linalg-generalize-named-ops")
+    assert len(printed) > 0.8 * len(texts) > 30
+    assert [name for name in printed if results_of(printed[name]) != results_of(texts[name])] == []

@@ -1,0 +1,33 @@
+"""Each float core, compiled and interpreted, against NumPy on a seeded sample of hard operands."""
+
+import numpy as np
+import pytest
+
+from laksa_hls.driver.program import expected_outputs, import_program
+from laksa_hls.frontend.parser import parse_text
+from tests.compiling import assert_same
+from tests.float_cores import CORES, compile_core, core_operands
+
+
+@pytest.mark.parametrize("name", CORES)
+def test_core(name):
+    compilation, vectors = compile_core(name, frames=1, elements=1 << 15)
+    ports = compilation.report.ports
+    scheduled = import_program(parse_text(compilation.files["ir/3_scheduled.mlir"]))
+    actual = expected_outputs(scheduled, ports, vectors.inputs)
+    for port, *arrays in zip(ports[len(vectors.inputs) :], actual, vectors.outputs, strict=True):
+        assert_same(port, *arrays)
+
+
+@pytest.mark.parametrize("operation", [np.add, np.multiply, np.divide])
+def test_the_operands_reach_the_hard_cases(operation):
+    a, b = core_operands("addf", 1, 1 << 15)
+    with np.errstate(all="ignore"):
+        result, exact = operation(a, b), operation(a.astype(float), b.astype(float))
+        finite = np.isfinite(a) & np.isfinite(b) & (b != 0)
+        kinds = {
+            "subnormal": (result != 0) & (np.abs(result) < np.finfo(np.float32).tiny),
+            "overflow": finite & np.isinf(result),
+            "tie": 2 * np.abs(exact - result) == np.abs(np.spacing(result)),
+        }
+    assert [kind for kind, found in kinds.items() if found.sum() < 5] == []
