@@ -21,6 +21,7 @@ from laksa_hls.frontend.parser import parse_file
 from laksa_hls.lowering.boundary import port_lanes
 from laksa_hls.report import Report
 from laksa_hls.simulation import run_rtl
+from laksa_hls.targets import TARGETS
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,7 +30,7 @@ class Benchmark(NamedTuple):
     kernel: str
     flags: str
     goal: int
-    """The most cycles that a frame may take."""
+    """The most cycles that a frame may take; the first frame, where latency is minimized."""
 
     @property
     def title(self):
@@ -45,6 +46,7 @@ class Benchmark(NamedTuple):
         return next((path for path in paths if path.exists()), None)
 
 
+U280 = "--target u280 --dsp 220 --lut 100000 --port-bits 512"
 BENCHMARKS = [
     Benchmark("conv_layer", "", 1_100),
     Benchmark("linear", "", 17_000),
@@ -59,6 +61,12 @@ BENCHMARKS = [
     Benchmark("sobel_1080p", "--port-bits 8", 2_085_000),
     Benchmark("fir", "--port-bits 128", 280),
     Benchmark("conv_layer", "--target ecp5-85k --dsp 32 --lut 12000", 23_000),
+    Benchmark("gemm", U280, 198_000),
+    Benchmark("two_mm", U280, 227_000),
+    Benchmark("three_mm", U280, 361_000),
+    Benchmark("gemm", f"{U280} --minimize latency", 330_052),
+    Benchmark("two_mm", f"{U280} --minimize latency", 378_253),
+    Benchmark("three_mm", f"{U280} --minimize latency", 601_510),
 ]
 
 
@@ -83,9 +91,9 @@ def bounds(benchmark, report):
         for op in import_function(parse_file(benchmark.source)).walk()
         if isinstance(op, GenericOp)
         and any(kind.data.value == "reduction" for kind in op.iterator_types)
-        and any(inner.name == "arith.muli" for inner in op.walk())
+        and any(inner.name in ("arith.muli", "arith.mulf") for inner in op.walk())
     )
-    per_dsp = 1 if report.target.startswith("ecp5") else 2
+    per_dsp = 0.5 if report.ports[0].type == "f32" else 1 + TARGETS[report.target].packs_products
     return beats, math.ceil(products / (per_dsp * report.budget.dsp))
 
 
@@ -104,7 +112,8 @@ def measure(benchmark, folder, with_synthesis):
     seconds, megabytes = build(benchmark.source, benchmark.flags, folder)
     report = Report.model_validate_json((folder / "report.json").read_text())
     measured = run_rtl(folder, report, stall=0)
-    misses = ["the goal"] * (measured.interval > benchmark.goal)
+    cycles = measured.latency if "latency" in benchmark.flags else measured.interval
+    misses = ["the goal"] * (cycles > benchmark.goal)
     if (measured.latency, measured.interval) != (report.latency, report.interval):
         misses.append(f"the predicted {report.latency} and {report.interval} cycles")
     speed = row(
@@ -133,9 +142,7 @@ def main():
     parser.add_argument(
         "only", nargs="*", help="run just the benchmarks with one of these in their titles"
     )
-    parser.add_argument(
-        "--synth", action="store_true", help="count cells with Yosys: about an hour"
-    )
+    parser.add_argument("--synth", action="store_true", help="count cells with Yosys: some hours")
     parser.add_argument("--output", type=Path, default=ROOT / "build/benchmarks")
     arguments = parser.parse_args()
     speeds, areas, missed = [], [], []

@@ -75,7 +75,7 @@ TARGETS = {
             has_shift_registers=False,
             multiplier_bits=(18, 18),
             packs_products=False,
-            delays=Delays(register_ns=2.0, lut_ns=1.5, carry_ns=0.05, memory_ns=6.0),
+            delays=Delays(register_ns=2.0, lut_ns=1.5, carry_ns=0.05, memory_ns=7.0),
         ),
     )
 }

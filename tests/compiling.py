@@ -14,8 +14,8 @@ KERNELS = Path(__file__).parents[1] / "examples" / "kernels"
 
 
 def kernel_path(name):
-    (path,) = KERNELS.glob(f"*/{name}.mlir")
-    return path
+    """Of two kernels with one name, the integer one."""
+    return max(KERNELS.glob(f"*/{name}.mlir"))
 
 
 def compile_text(text, **options):

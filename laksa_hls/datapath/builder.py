@@ -33,6 +33,7 @@ class Builder(Arithmetic):
     def __init__(self, process: ProcessOp, target: Target, iterations: int) -> None:
         self.process = process
         self.target = target
+        self.spare_dsps = target.dsp
         self.use_dsp = target.dsp > 0
         """Whether products from now on may take DSPs, or must be made of LUTs."""
         self.loop = laksa.FlatLoopOp(iterations)

@@ -27,11 +27,12 @@ class Control:
             raise error_at(loop, message)
         self.iterations = loop.trip_count
         self._values: dict[SSAValue, Integers] = {}
-        self._known: set[Operation] = set()
+        self._known: dict[Operation, int] = {}
+        """With each one's place in the loop."""
         pure = laksa.ConstantOp | laksa.ComputeOp | laksa.ShuffleOp | laksa.CounterOp
         for op in loop.ops:
             if isinstance(op, pure) and all(value.owner in self._known for value in op.operands):
-                self._known.add(op)
+                self._known[op] = len(self._known)
             elif isinstance(op, laksa.CounterOp):
                 raise error_at(op, "this counter depends on data")
 
@@ -46,7 +47,7 @@ class Control:
             if op not in needed and op.results[0] not in self._values:
                 needed.add(op)
                 pending += [cast(Operation, operand.owner) for operand in op.operands]
-        for op in (op for op in cast(Operation, value.owner).parent.ops if op in needed):  # type: ignore[union-attr]
+        for op in sorted(needed, key=self._known.__getitem__):
             self._values[op.results[0]] = _smallest(self._evaluate(op))
         return np.broadcast_to(self._values[value], (self.iterations, lanes_of(value).width))
 

@@ -93,6 +93,10 @@ def _multiply_on_dsps(builder: Builder, a: Value, b: Value, bits: int | None) ->
     wide, narrow = builder.target.multiplier_bits
     ports = min((wide, narrow), (narrow, wide), key=lambda ports: len(places(ports)))
     if _signed_bits(a) <= ports[0] and _signed_bits(b) <= ports[1]:
+        if builder.spare_dsps < (width := max(a.width, b.width)):
+            with builder.without_dsps():
+                return multiply(builder, a, b, bits)
+        builder.spare_dsps -= width
         return builder.named(builder.compute("mul", a, b), "product")
     terms = []
     for i, j in places(ports):

@@ -419,6 +419,12 @@ def flat_loop(process: ProcessOp) -> FlatLoopOp:
     return cast(FlatLoopOp, process.body.block.last_op)
 
 
+def dsps(process: ProcessOp) -> int:
+    """Each product has been cut to the size of one."""
+    computes = (op for op in flat_loop(process).ops if isinstance(op, ComputeOp))
+    return sum(lanes_of(op.result).width for op in computes if op.kind.data == "mul")
+
+
 def memories(process: ProcessOp) -> list[MemoryOp]:
     return [op for op in process.body.block.ops if isinstance(op, MemoryOp)]
 

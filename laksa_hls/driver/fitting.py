@@ -22,9 +22,10 @@ from laksa_hls.lowering.functions import function_as_graph
 from laksa_hls.lowering.graph.padding import awkward_loops
 from laksa_hls.lowering.graph.reductions import reordered_terms
 from laksa_hls.lowering.prepare import prepare_graph
-from laksa_hls.planning.area import prices
-from laksa_hls.planning.planner import SAME_SPEED, Planner
+from laksa_hls.planning.area import price_of
+from laksa_hls.planning.planner import Planner, best_of
 from laksa_hls.report import Budget
+from laksa_hls.transforms.strategy.reductions import noted_terms
 
 _RESOURCES = {"lut": ("LUTs", "--lut"), "dsp": ("DSPs", "--dsp"), "bram18": ("BRAM18s", "--bram")}
 _ATTEMPTS = 8
@@ -39,6 +40,9 @@ def fit(program: Program, options: Options) -> Hardware:
         hardware = _fit_tensors(program, options)
     else:
         hardware = _fit_written(program, options)
+    if terms := noted_terms(program):
+        least = max(_LEAST_TOLERANCE, terms * _TOLERANCE_PER_TERM)
+        hardware = replace(hardware, tolerance=max(least, hardware.tolerance))
     if _excess(hardware, options.budget):
         _refuse(program, hardware, options)
     if options.interval is not None and hardware.speed.interval > options.interval:
@@ -66,15 +70,11 @@ def _fit_tensors(function: FuncOp, options: Options) -> Hardware:
 
 
 def _smallest_of_fastest(rivals: Sequence[Hardware], measure: str) -> Hardware:
-    least = min(getattr(rival.speed, measure) for rival in rivals)
-    return min(
-        (one for one in rivals if getattr(one.speed, measure) <= least * SAME_SPEED), key=_price
-    )
+    return best_of(rivals, lambda rival: getattr(rival.speed, measure), _price)
 
 
 def _price(hardware: Hardware) -> float:
-    used, (dsp, block) = hardware.resources, prices(hardware.design.target)
-    return used.lut + dsp * used.dsp + block * used.bram18
+    return price_of(hardware.design.target, hardware.resources)
 
 
 class _Fitting:
@@ -153,23 +153,20 @@ class _Fitting:
 
 
 def _fit_written(program: Program, options: Options) -> Hardware:
-    """Written loops set their own parallelism. All that can give is DSPs, and copies of RAMs."""
+    """Written loops set their own parallelism. Only what the compiler adds can give."""
 
-    def attempt(*, use_dsp: bool = True, replicate: bool = True) -> Hardware:
+    def attempt(*, frugal: bool) -> Hardware:
         top = next(op for op in module_of(program).clone().ops if isinstance(op, Program))
-        graph = function_as_graph(top, options.clocked_target) if isinstance(top, FuncOp) else top
-        return realise(graph, options, use_dsp=use_dsp, replicate=replicate)
+        if isinstance(top, FuncOp):
+            top = function_as_graph(top, options.clocked_target, options.port_bits)
+        return realise(top, options, frugal=frugal)
 
-    hardware = attempt()
+    hardware = attempt(frugal=False)
     _check_pins(options, [process.name for process in hardware.design.processes])
     for name, pin in options.nodes.items():
         if pin.model_fields_set - {"memory"}:
             raise InputError(f"`{name}` is a written process, so only its `memory` can be pinned")
-    use_dsp = "dsp" not in _excess(hardware, options.budget)
-    hardware = hardware if use_dsp else attempt(use_dsp=False)
-    if _excess(hardware, options.budget):
-        return attempt(use_dsp=use_dsp, replicate=False)
-    return hardware
+    return attempt(frugal=True) if _excess(hardware, options.budget) else hardware
 
 
 def _check_pins(options: Options, names: list[str]) -> None:

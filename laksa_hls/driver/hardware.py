@@ -29,14 +29,10 @@ class Hardware:
     """Above 0 if float sums were reordered."""
 
 
-def realise(
-    region: RegionOp, options: Options, *, use_dsp: bool = True, replicate: bool = True
-) -> Hardware:
-    """The flags say what the processes that the user wrote may spend on speed."""
+def realise(region: RegionOp, options: Options, *, frugal: bool = False) -> Hardware:
     module, target = module_of(region), options.clocked_target
     dataflow = print_module(module)
-    offered = target if use_dsp else target.model_copy(update={"dsp": 0})
-    flatten_processes(module, offered, replicate=replicate)
+    flatten_processes(module, target.model_copy(update={"dsp": options.budget.dsp}), frugal=frugal)
     # Only flat loops show their rates, and only rates show what a frame is.
     ports = fit_ports(region, balance(region), options.port_bits, target)
     design = schedule_design(module, region, ports, target)

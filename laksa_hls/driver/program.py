@@ -19,11 +19,13 @@ from laksa_hls.reference.graphs import evaluate_graph
 from laksa_hls.reference.memrefs import evaluate_memref_function
 from laksa_hls.reference.tensors import evaluate_function
 from laksa_hls.transforms.fold_floats import fold_floats
+from laksa_hls.transforms.requests import check_requests
 
 Program = FuncOp | RegionOp
 
 
 def import_program(module: ModuleOp) -> Program:
+    check_requests(module)
     is_graph = any(isinstance(op, DefinitionOp) for op in module.ops)
     program = import_graph(module) if is_graph else import_function(module)
     fold_floats(module)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
 from xdsl.irdl import IRDLOperation
-from xdsl.parser import ParserState, UnresolvedOperand
+from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
@@ -30,6 +30,7 @@ from laksa_hls.dialects.literals import LiteralParser
 from laksa_hls.dialects.verification import describe, verify
 from laksa_hls.errors import InputError, LaksaError, Location, Note
 
+_T = TypeVar("_T")
 AttributeT = TypeVar("AttributeT", bound=Attribute)
 
 _PARSERS = affine.PARSERS | arith.PARSERS | linalg.PARSERS | memref.PARSERS | tensor.PARSERS
@@ -106,6 +107,8 @@ class _Parser(LiteralParser):
     def _explain(self, error: ParseError) -> str:
         if error.span.start >= self._source.len:
             return "the file ends too early"
+        if unsupported := re.match(r"Operation (\S+) does not have a custom format", error.msg):
+            return f"'{unsupported[1]}' is not supported"
         if error.msg == "Could not parse entire input!":
             return f"expected an operation, not '{error.span.text}'"
         return re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.msg).rstrip(".!")
@@ -162,6 +165,15 @@ class _Parser(LiteralParser):
         op.location = self._place(start)
         self._bind_results(op, bindings, start)
         return op
+
+    def parse_comma_separated_list(
+        self, delimiter: Parser.Delimiter, parse: Callable[[], _T], context_msg: str = ""
+    ) -> list[_T]:
+        """A lone result type needs no parentheses after its arrow, but xDSL's `scf` wants them."""
+        is_bare = delimiter == self.Delimiter.PAREN and self._current_token.text != "("
+        if is_bare and self._source.content[: self.pos].rstrip().endswith("->"):
+            return [parse()]
+        return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def _bind_results(
         self, op: Operation, bindings: Sequence[tuple[Span, int]], position: int

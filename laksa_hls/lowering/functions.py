@@ -12,23 +12,31 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import FunctionType, IntegerType, MemRefType, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir.affine import AffineExpr
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
-from laksa_hls.dialects.dfg_bodies import Store
+from laksa_hls.dialects.dfg_bodies import SIDE_BY_SIDE, Store
 from laksa_hls.dialects.dfg_types import ElementType
 from laksa_hls.dialects.locations import located
-from laksa_hls.frontend.memrefs import argument_roles, memref_ports
+from laksa_hls.frontend.memrefs import BY_VALUE, argument_roles, memref_ports
 from laksa_hls.lowering.nests.plain import make_plain
 from laksa_hls.lowering.nests.streaming import Usage, usages
 from laksa_hls.lowering.nests.writer import Writer
-from laksa_hls.lowering.processes.buffers import IN_RAM, users_of
+from laksa_hls.lowering.processes.buffers import (
+    IN_RAM,
+    MOST_REGISTER_ELEMENTS,
+    element_count,
+    users_of,
+)
 from laksa_hls.lowering.processes.unrolling import unroll_lane_loops
 from laksa_hls.lowering.rates import declare_ports
-from laksa_hls.lowering.stages import ORIGIN
+from laksa_hls.lowering.stages import NOTE, ORIGIN
 from laksa_hls.ports import Port
 from laksa_hls.targets import Target
+
+_COPY_LANES = (8, 4, 2)
 
 
 @dataclass(eq=False)
@@ -39,25 +47,37 @@ class _Argument:
     ends: dict[str, SSAValue] = field(default_factory=dict)
 
 
-def function_as_graph(function: FuncOp, target: Target) -> dfg.RegionOp:
+def function_as_graph(function: FuncOp, target: Target, port_bits: int) -> dfg.RegionOp:
     """Replaces `function` in its module."""
     ports, roles, name = memref_ports(function), argument_roles(function), function.sym_name.data
     process = located(dfg.ProcessOp(f"{name}_body", [], []), function)
     process.attributes[ORIGIN] = StringAttr(f"@{name}")
     Rewriter.insert_op(process, InsertPoint.before(function))
-    arguments = _move_body(function, process.body.block)
-    roles += [(False, True)] * (len(arguments) - len(roles))
-    remaining = iter(ports)
-    for side, direction in enumerate(("in", "out")):
-        for argument in (one for one, role in zip(arguments, roles, strict=True) if role[side]):
+    given, returned = _move_body(function, process.body.block)
+    sides = {
+        direction: [one for one, role in zip(given, roles, strict=True) if role[side]]
+        for side, direction in enumerate(("in", "out"))
+    }
+    sides["out"] += returned
+    arguments, remaining = list(dict.fromkeys(given + returned)), iter(ports)
+    for direction, side in sides.items():
+        for argument in side:
             argument.ports[direction] = next(remaining)
 
     make_plain(process)
-    unroll_lane_loops(process)
+    unroll_lane_loops(process, of_memrefs=False)
     found = usages(process, target)
+    for argument in arguments:
+        # A port whose accesses were all in loops of no trips must still move its frame.
+        used = {"out" if isinstance(op, Store) else "in" for op in users_of(argument.buffer)}
+        if used != set(argument.ports):
+            is_overwritten = "out" in used and found[argument.buffer].is_overwritten
+            found[argument.buffer] = Usage(is_overwritten=is_overwritten)
+    if any(SIDE_BY_SIDE in op.attributes for op in process.walk()):
+        _widen_copies([one for one in arguments if not found[one.buffer].streams], found, port_bits)
     ports = []
     for direction, kind in (("in", dfg.OutputType), ("out", dfg.InputType)):
-        for argument in (one for one in arguments if direction in one.ports):
+        for argument in sides[direction]:
             lanes = found[argument.buffer].lanes[direction]
             ports.append(argument.ports[direction].model_copy(update={"lanes": lanes}))
             token = kind((lanes,) if lanes > 1 else (), _element(argument.buffer))
@@ -66,7 +86,7 @@ def function_as_graph(function: FuncOp, target: Target) -> dfg.RegionOp:
     return _wrap(process, function, ports)
 
 
-def _move_body(function: FuncOp, block: Block) -> list[_Argument]:
+def _move_body(function: FuncOp, block: Block) -> tuple[list[_Argument], list[_Argument]]:
     """Every argument and result becomes a memref: one of a single element if it is a scalar."""
     writer = Writer(function, InsertPoint.at_end(block))
     terminator = function.body.block.last_op
@@ -85,14 +105,36 @@ def _move_body(function: FuncOp, block: Block) -> list[_Argument]:
         for argument, buffer in zip(function.args, buffers, strict=True)
     ]
     Rewriter.inline_block(function.body.block, InsertPoint.at_end(block), values)
-    for result in terminator.operands:
-        buffers.append(buffer_for(result))
-        if isinstance(result.type, MemRefType):
-            writer.add(memref.CopyOp(result, buffers[-1]))
-        else:
-            writer.store(result, buffers[-1], [])
+    given, returned = [_Argument(buffer) for buffer in buffers], list[_Argument]()
+    # A buffer that is returned becomes the output's own, and so needs no copy.
+    free = {one.buffer: one for one in given if BY_VALUE in function.attributes}
+    for position in range(len(terminator.operands)):
+        result = terminator.operands[position]
+        returned.append(free.pop(result) if result in free else _Argument(buffer_for(result)))
+        buffer, source = returned[-1].buffer, result.owner
+        if isinstance(source, memref.AllocOp) and IN_RAM not in source.attributes:
+            Rewriter.replace_op(source, [], [buffer])
+        elif not isinstance(result.type, MemRefType):
+            writer.store(result, buffer, [])
+        elif result is not buffer:
+            writer.add(memref.CopyOp(result, buffer))
     Rewriter.erase_op(terminator)
-    return [_Argument(buffer) for buffer in buffers]
+    return given, returned
+
+
+def _widen_copies(
+    buffered: Sequence[_Argument], found: Mapping[SSAValue, Usage], port_bits: int
+) -> None:
+    """A body that works in parallel should not wait for copies of one element a cycle."""
+    for argument in buffered:
+        shape = shape_of(argument.buffer.type)
+        # Arguments of one shape share their loops, so the widest elements set the pace.
+        alike = (one for one in buffered if shape_of(one.buffer.type) == shape)
+        slot = max(
+            (port.slot_bits for one in alike for port in one.ports.values()), default=port_bits
+        )
+        fitting = (n for n in _COPY_LANES if shape and shape[-1] % n == 0 and n * slot <= port_bits)
+        found[argument.buffer].lanes = dict.fromkeys(("in", "out"), next(fitting, 1))
 
 
 def _element(buffer: SSAValue) -> ElementType:
@@ -104,22 +146,28 @@ def _connect(
     process: dfg.ProcessOp, arguments: Sequence[_Argument], found: Mapping[SSAValue, Usage]
 ) -> None:
     buffered = [one for one in arguments if not found[one.buffer].streams]
+    if large := [
+        one for one in buffered if one.ports and element_count(one.buffer) > MOST_REGISTER_ELEMENTS
+    ]:
+        names = ", ".join(next(iter(one.ports.values())).name for one in large)
+        note = f"buffers a frame of {names}, since only what is used once, in order, can stream"
+        process.attributes[NOTE] = StringAttr(note)
     filled = [one for one in buffered if "in" in one.ends or not found[one.buffer].is_overwritten]
     # The first argument's buffer is declared last.
     ahead = InsertPoint.after(_allocation(arguments[0]))
-    for argument, writer, indices in _sweeps(Writer(process, ahead), filled):
+    for argument, writer, indices, lane in _sweeps(Writer(process, ahead), filled, found):
         element = element_type_of(argument.buffer.type)
         if "in" in argument.ends:
-            value = writer.cast(writer.add(dfg.PullOp(argument.ends["in"])).result, element)
+            value = writer.cast(writer.add(dfg.PullOp(argument.ends["in"], lane)).result, element)
         else:
             value = writer.constant(0, element)
-        writer.store(value, argument.buffer, indices)
+        _mark(writer.store(value, argument.buffer, indices), lane)
     behind = InsertPoint.at_end(process.body.block)
-    for argument, writer, indices in _sweeps(
-        Writer(process, behind), [one for one in buffered if "out" in one.ends]
+    for argument, writer, indices, lane in _sweeps(
+        Writer(process, behind), [one for one in buffered if "out" in one.ends], found
     ):
         value = writer.cast(writer.load(argument.buffer, indices), _element(argument.buffer))
-        writer.add(dfg.PushOp(value, argument.ends["out"]))
+        writer.add(dfg.PushOp(value, argument.ends["out"], lane))
     for argument in arguments:
         del _allocation(argument).attributes[IN_RAM]
         if argument not in buffered:
@@ -131,13 +179,26 @@ def _allocation(argument: _Argument) -> Operation:
 
 
 def _sweeps(
-    writer: Writer, arguments: Sequence[_Argument]
-) -> Iterator[tuple[_Argument, Writer, list[SSAValue]]]:
-    """A loop nest over each argument. Those of one shape share it."""
-    shapes = [shape_of(argument.buffer.type) for argument in arguments]
-    nests = {shape: writer.nest(shape) for shape in dict.fromkeys(shapes)}
-    for argument, shape in zip(arguments, shapes, strict=True):
-        yield argument, *nests[shape]
+    writer: Writer, arguments: Sequence[_Argument], found: Mapping[SSAValue, Usage]
+) -> Iterator[tuple[_Argument, Writer, list[SSAValue], list[SSAValue]]]:
+    """A loop nest over each argument, and in it each lane's element. Equal shapes share a nest."""
+    nests: dict[tuple[int, ...], tuple[Writer, list[SSAValue]]] = {}
+    for argument in arguments:
+        shape, lanes = shape_of(argument.buffer.type), found[argument.buffer].lanes["in"]
+        if shape not in nests:
+            nests[shape] = writer.nest([*shape[:-1], *(last // lanes for last in shape[-1:])])
+        body, indices = nests[shape]
+        if lanes == 1:
+            yield argument, body, indices, []
+            continue
+        for lane in range(lanes):
+            last = body.apply(AffineExpr.dimension(0) * lanes + lane, indices[-1:])
+            yield argument, body, [*indices[:-1], last], [body.constant(lane)]
+
+
+def _mark(store: Operation, lane: Sequence[SSAValue]) -> None:
+    if lane:
+        store.attributes[SIDE_BY_SIDE] = UnitAttr()
 
 
 def _stream(argument: _Argument, usage: Usage) -> None:

@@ -12,6 +12,7 @@ from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.planning.memory_area import Memory, memory_of, ram
+from laksa_hls.report import Budget
 from laksa_hls.scheduling.loops import Pipeline
 from laksa_hls.targets import Target
 
@@ -44,6 +45,11 @@ def prices(target: Target) -> tuple[float, float]:
     return target.lut / max(1, target.dsp), target.lut / max(1, target.bram18)
 
 
+def price_of(target: Target, used: Budget) -> float:
+    dsp, block = prices(target)
+    return used.lut + dsp * used.dsp + block * used.bram18
+
+
 def fifo_area(target: Target, depth: int, bits: int) -> Area:
     address = max(1, (depth - 1).bit_length())
     memories = (ram(target, depth, bits),)
@@ -53,11 +59,10 @@ def fifo_area(target: Target, depth: int, bits: int) -> Area:
 def logic_area(target: Target, process: ProcessOp) -> Area:
     """All but the pipeline registers, which depend on the schedule."""
     ops = list(laksa.flat_loop(process).ops)
-    products = [op for op in ops if isinstance(op, laksa.ComputeOp) and op.kind.data == "mul"]
     registers = [op for op in process.body.block.ops if isinstance(op, laksa.RegisterOp)]
     return Area(
         HANDSHAKE_LUTS + sum(map(_luts, ops)),
-        sum(lanes_of(op.result).width for op in products),
+        laksa.dsps(process),
         sum(op.word.data.total_bits for op in registers),
         tuple(memory_of(target, op) for op in laksa.memories(process)),
     )

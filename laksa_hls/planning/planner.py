@@ -1,6 +1,8 @@
 """Searches for the fewest cycles a frame at which some choice of options fits the budget."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from xdsl.ir import Operation
 
@@ -11,18 +13,33 @@ from laksa_hls.errors import InputError
 from laksa_hls.lowering.assembly import Plan
 from laksa_hls.lowering.boundary import port_lanes
 from laksa_hls.lowering.graph.nodes import Graph
+from laksa_hls.planning.area import price_of
 from laksa_hls.planning.menus import Menu
 from laksa_hls.planning.selection import Request, Selection
 from laksa_hls.ports import Port
 from laksa_hls.report import Budget
 
-SAME_SPEED = 1.005
+_SAME_SPEED = 1.005
 """Plans within this factor of each other are equally fast, and the smaller wins."""
 
+_NEARLY_AS_FAST = 1.035
+"""Within this factor, a plan wins if it has half the area."""
 _ANY_FIT = 1e9
 _NEARLY_LEAST = 0.005
 _LUTS_PER_PRODUCT = 80
 _LATENCY_SPEED_UPS = (1, 2, 4, 16)
+
+_T = TypeVar("_T")
+
+
+def best_of(rivals: Sequence[_T], cycles: Callable[[_T], int], price: Callable[[_T], float]) -> _T:
+    """The fastest, unless another is much smaller and hardly slower."""
+    least = min(map(cycles, rivals))
+    fastest, modest = (
+        min((one for one in rivals if cycles(one) <= least * factor), key=price)
+        for factor in (_SAME_SPEED, _NEARLY_AS_FAST)
+    )
+    return modest if 2 * price(modest) <= price(fastest) else fastest
 
 
 class Planner:
@@ -60,14 +77,18 @@ class Planner:
             too_few, cycles = cycles, min(MAX_ITERATIONS, math.ceil(cycles * growth))
             growth *= growth
         # Few cycle counts are possible, so one just below the best known often settles the matter.
-        while (cycles := math.floor(plan.cycles / SAME_SPEED - 1e-9)) > too_few:
+        while (cycles := math.floor(plan.cycles / _SAME_SPEED - 1e-9)) > too_few:
             if (faster := self._select(Request(cycles, budget, _ANY_FIT))) is None:
                 break
             plan, cycles = faster, math.isqrt(too_few * faster.cycles)
             if cycles > too_few:
                 faster = self._select(Request(cycles, budget, _ANY_FIT))
                 plan, too_few = (faster, too_few) if faster else (plan, cycles)
-        return self.smallest(math.floor(plan.cycles * SAME_SPEED), budget) or plan
+        plan = self.smallest(math.floor(plan.cycles * _SAME_SPEED), budget) or plan
+        modest = self.smallest(math.floor(plan.cycles * _NEARLY_AS_FAST), budget) or plan
+        return best_of(
+            [plan, modest], lambda one: one.cycles, lambda one: price_of(self._target, one.spent)
+        )
 
     def quickest(self, cycles: int, eagerness: float, budget: Budget) -> Plan | None:
         """Makes every node fast, not just the slowest.

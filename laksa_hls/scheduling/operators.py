@@ -38,6 +38,17 @@ def timing_of(op: Operation, target: Target) -> Timing:
     return Timing()
 
 
+def _shares_a_lut(op: laksa.ComputeOp) -> bool:
+    """Forwarding chooses among two registers and a RAM, which is one multiplexer in the end."""
+    user = op.result.get_user_of_unique_use()
+    return all(
+        isinstance(one, laksa.ComputeOp)
+        and one.kind.data == "select"
+        and isinstance(one.inputs[1].owner, laksa.GetOp)
+        for one in (op, user)
+    )
+
+
 def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
     lut, carry = target.delays.lut_ns, target.delays.carry_ns
     varying = [lanes_of(value).bits for value in op.inputs if not laksa.is_constant(value)]
@@ -58,5 +69,5 @@ def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
         case "and" | "or" | "xor" if all_vary:
             return lut if widest > 1 else lut / 2  # two gates on conditions share a LUT
         case "select":
-            return lut
+            return 0 if _shares_a_lut(op) else lut
     return 0

@@ -197,7 +197,7 @@ CASES = {
             %one = arith.constant 1 : i32
             %most = arith.constant 20 : i32
             %stop = arith.minsi %n, %most : i32
-            %total = scf.for %k = %zero to %stop step %one iter_args(%sum = %zero) -> (i32) : i32 {
+            %total = scf.for %k = %zero to %stop step %one iter_args(%sum = %zero) -> i32 : i32 {
               %i = arith.index_cast %k : i32 to index
               %a = memref.load %x[%i] : memref<20xi8>
               %b = arith.extsi %a : i8 to i32

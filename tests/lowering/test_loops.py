@@ -5,7 +5,7 @@ import re
 import pytest
 
 from laksa_hls.errors import InputError
-from tests.compiling import assert_computes_reference, compile_kernel, compile_text
+from tests.compiling import assert_computes_reference, compile_kernel, compile_text, kernel_path
 from tests.lowering.loop_cases import CASES, dot, function, mirror, scale, smooth
 from tests.random_kernels import random_kernel
 
@@ -42,6 +42,26 @@ def test_loads_take_turns_when_copies_of_the_ram_do_not_fit():
     assert (report.resources.bram18, report.processes[0].loops[0].ii) == (2, 4)
 
 
+@pytest.mark.parametrize(("bits", "target"), [(32, "ecp5-85k"), (32, "pynq-z2"), (48, "kv260")])
+def test_a_histogram_has_ii_1_on_other_chips_and_widths(bits, target):
+    text = kernel_path("histogram").read_text().replace("i32", f"i{bits}")
+    assert compile_text(text, target=target).report.processes[0].loops[0].ii == 1
+
+
+def test_products_beyond_the_budget_are_made_of_luts():
+    compilation = compile_text(dot("{laksa.unroll = 4}"), dsp=3)
+    assert compilation.report.resources.dsp == 3
+    assert_computes_reference(compilation)
+
+
+def test_a_loop_of_no_trips_leaves_its_ports():
+    assert_computes_reference(compile_text(scale().replace("0 to 64", "0 to 0")))
+
+
+def test_a_buffered_argument_is_noted():
+    assert "buffers a frame of x_in" in compile_text(smooth()).report.processes[0].note
+
+
 def test_a_memref_that_is_read_and_written_has_two_ports():
     ports = compile_text(smooth()).report.ports
     assert [(port.name, port.direction) for port in ports] == [("x_in", "in"), ("x_out", "out")]
@@ -75,6 +95,9 @@ def test_an_ii_that_cannot_be_met_says_why_and_what_can(text, message, lines):
         (scale("{laksa.ii = 0}"), "laksa.ii must be a number from 1"),
         (scale('{laksa.unroll = "lots"}'), "laksa.unroll must be a number from 1"),
         (scale().replace("%a, %a", "%a, %a {laksa.ii = 1}"), "laksa.ii belongs on scf.for"),
+        (scale("{laksa.unrol = 4}"), "no attribute laksa.unrol\nhint: write laksa.unroll"),
+        (scale("{laksa.II = 1}"), "write laksa.ii"),
+        (scale().replace("%a, %a", "%a, %a {laksa.stage = 1}"), "no effect outside a loop"),
         (scale("{laksa.unroll}").replace("64", "9000"), "unrolling makes 36,000 operations"),
         (CASES["bound_from_data"].text.replace("to %stop", "to %n"), "nothing limits its trips"),
         (function("%x: memref<4xi8>", "return"), "loads from no argument"),

@@ -49,6 +49,15 @@ def test_a_longer_interval_takes_less_area():
     assert areas[0] > 2 * areas[1] > 2 * areas[2]
 
 
+def test_a_hundredth_of_speed_does_not_cost_many_times_the_area():
+    network = Network(101, 103, 1)
+    report = compile_text(
+        network.text(network.conv(network.pad(network.input, 1, 1), 3, 3, 1))
+    ).report
+    assert report.interval <= 1.035 * 101 * 103
+    assert report.resources.lut + 100 * report.resources.dsp < 1000
+
+
 def test_luts_stand_in_for_dsps():
     with_dsps, without = (compile_kernel("matmul", dsp=dsp, interval=9000) for dsp in (100, 0))
     assert without.report.resources.dsp == 0 < with_dsps.report.resources.dsp

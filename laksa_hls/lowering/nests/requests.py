@@ -9,11 +9,18 @@ from xdsl.ir.affine import AffineExpr
 from xdsl.rewriter import Rewriter
 
 from laksa_hls.dialects import laksa
-from laksa_hls.dialects.dfg_bodies import II, UNROLL, Load, Loop, Store, initial_values
+from laksa_hls.dialects.dfg_bodies import (
+    II,
+    SIDE_BY_SIDE,
+    UNROLL,
+    Load,
+    Loop,
+    Store,
+    initial_values,
+)
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.nests.writer import Writer
-from laksa_hls.lowering.processes.bounds import induction_range
-from laksa_hls.lowering.processes.steps import SIDE_BY_SIDE
+from laksa_hls.lowering.processes.bounds import bound_operands, induction_range, static_values
 from laksa_hls.lowering.processes.unrolling import copy_body, unroll
 from laksa_hls.transforms.pipelining import markers
 from laksa_hls.transforms.pipelining.verifier import verify_schedule
@@ -36,6 +43,8 @@ def take_given_stages(root: Operation) -> None:
         ii = loop.attributes.get(II, laksa.integer(1))
         markers.remove_markers(loop)
         loop.attributes[II] = ii
+        if static_values(bound_operands(loop)) is not None and len(induction_range(loop)) < 2:
+            continue  # no trip overlaps another, and the loop will be gone
         for position, (op, stage) in enumerate(schedule):
             if stage > _MOST_CYCLES:
                 raise error_at(op, f"the stage is {stage:,}; the limit is {_MOST_CYCLES:,}")
@@ -63,8 +72,6 @@ def unroll_as_asked(root: Operation) -> None:
 
 def _check_request(op: Operation, name: str) -> None:
     value = op.attributes[name]
-    if not isinstance(op, Loop):
-        raise error_at(op, f"{name} belongs on scf.for or affine.for, not on {op.name}")
     is_count = isinstance(value, IntegerAttr) and 1 <= value.value.data <= _MOST_CYCLES
     if not (is_count or (name == UNROLL and isinstance(value, UnitAttr))):
         raise error_at(op, f"{name} must be a number from 1 to {_MOST_CYCLES:,}, not {value}")

@@ -8,7 +8,15 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.dialects import dfg, laksa
-from laksa_hls.dialects.dfg_bodies import II, Load, Loop, Store, accessed, initial_values
+from laksa_hls.dialects.dfg_bodies import (
+    II,
+    Allocation,
+    Load,
+    Loop,
+    Store,
+    accessed,
+    initial_values,
+)
 from laksa_hls.dialects.locations import located
 from laksa_hls.lowering.processes.bounds import induction_range
 from laksa_hls.lowering.processes.buffers import element_count, needs_ram, root_of
@@ -16,12 +24,14 @@ from laksa_hls.lowering.processes.buffers import element_count, needs_ram, root_
 MOST_UNROLLED_OPERATIONS = 2048
 
 
-def unroll_lane_loops(process: dfg.ProcessOp) -> None:
-    """Also removes every loop of fewer than two trips."""
+def unroll_lane_loops(process: dfg.ProcessOp, *, of_memrefs: bool) -> None:
+    """With `of_memrefs`, those over small memrefs too. Removes every loop of under two trips."""
     for op in list(process.walk(region_first=True)):
         if isinstance(op, Loop):
             indices = induction_range(op)
-            if len(indices) < 2 or (not _is_pipelined(op) and _runs_over_lanes(op, len(indices))):
+            if len(indices) < 2 or (
+                not _is_pipelined(op) and _runs_over_lanes(op, len(indices), of_memrefs)
+            ):
                 unroll(op, indices, initial_values(op))
 
 
@@ -29,14 +39,19 @@ def _is_pipelined(loop: Loop) -> bool:
     return II in loop.attributes or any(laksa.SOURCE in op.attributes for op in loop.body.ops)
 
 
-def _runs_over_lanes(loop: Loop, trips: int) -> bool:
+def _runs_over_lanes(loop: Loop, trips: int, of_memrefs: bool) -> bool:
     ops = list(loop.body.walk())
     if trips * len(ops) > MOST_UNROLLED_OPERATIONS or any(map(_takes_a_step, ops)):
         return False
     derived: set[SSAValue] = {loop.body.block.args[0]}
     for op in ops:
         if isinstance(op, dfg.AnyPullOp | dfg.AnyPushOp | Load | Store | tensor.InsertOp):
-            if derived.intersection(op.indices) and trips <= _lanes(op):
+            counts = (
+                of_memrefs
+                or not isinstance(op, Load | Store)
+                or not isinstance(root_of(accessed(op)).owner, Allocation)
+            )
+            if counts and derived.intersection(op.indices) and trips <= _lanes(op):
                 return True
         elif derived.intersection(op.operands):
             derived.update(op.results)
