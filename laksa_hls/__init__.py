@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from laksa_hls.dialects.printing import print_module
     from laksa_hls.frontend.parser import parse_text
     from laksa_hls.transforms.pipelining.pipeliner import pipeline_loops
+    from laksa_hls.transforms.strategy.chain import Strategy
 
 __version__ = "0.1.0"
 
 __all__ = [
     "InputError",
     "LaksaError",
+    "Strategy",
     "ToolError",
     "VerificationError",
     "__version__",
@@ -28,6 +30,7 @@ __all__ = [
 
 # These bring in xDSL, which would slow down `laksa-hls --help`.
 _IMPORTED_ON_USE = {
+    "Strategy": "laksa_hls.transforms.strategy.chain",
     "parse_text": "laksa_hls.frontend.parser",
     "pipeline_loops": "laksa_hls.transforms.pipelining.pipeliner",
     "print_module": "laksa_hls.dialects.printing",

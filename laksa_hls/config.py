@@ -18,6 +18,7 @@ from pydantic import (
 
 from laksa_hls.errors import InputError, Location
 from laksa_hls.report import Budget
+from laksa_hls.strategy_table import StrategyTables
 from laksa_hls.targets import TARGETS, Target
 
 _LUT_SHARE = 0.8
@@ -58,6 +59,7 @@ class Options(_Table):
     minimize: Annotated[Literal["interval", "latency"], _AnyCase] = "interval"
     reassociate: bool = False
     passes: str = ""
+    strategy: StrategyTables = []
     nodes: dict[str, NodePin] = {}
     channels: dict[str, Annotated[int, Field(ge=1, le=1 << 25)]] = {}
     """Depths, by name."""

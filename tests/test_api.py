@@ -10,6 +10,7 @@ def test_the_public_names_are_these():
     assert laksa_hls.__all__ == [
         "InputError",
         "LaksaError",
+        "Strategy",
         "ToolError",
         "VerificationError",
         "__version__",

@@ -22,6 +22,7 @@ _DIALECTS = {
     "ml_program": ("laksa_hls.dialects.exported", "ML_PROGRAM"),
     "scf": ("xdsl.dialects.scf", "Scf"),
     "tensor": ("xdsl.dialects.tensor", "Tensor"),
+    "vector": ("laksa_hls.dialects.vector", "VECTOR"),
 }
 
 

@@ -14,6 +14,8 @@ II = "laksa.ii"
 """Asks that a loop start a trip every so many cycles."""
 UNROLL = "laksa.unroll"
 """Asks that so many trips of a loop, or all, run side by side."""
+SIDE_BY_SIDE = "laksa.side_by_side"
+"""Marks an access that was unrolled or vectorized, and so belongs in one step with its copies."""
 
 Loop = affine.ForOp | scf.ForOp
 Branch = affine.IfOp | scf.IfOp

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 
 from laksa_hls.backends.hls.top import emit_hls
 from laksa_hls.backends.rtl.top import emit_rtl
@@ -15,7 +15,7 @@ from laksa_hls.dialects.printing import print_module
 from laksa_hls.driver.fitting import fit
 from laksa_hls.driver.folder import write_folder
 from laksa_hls.driver.hardware import Hardware
-from laksa_hls.driver.passes import run_passes
+from laksa_hls.driver.passes import STRATEGY, run_passes
 from laksa_hls.driver.program import (
     Program,
     expected_outputs,
@@ -26,6 +26,8 @@ from laksa_hls.driver.program import (
 from laksa_hls.planning.storage import process_resources
 from laksa_hls.report import ChannelReport, LoopReport, ProcessReport, Report
 from laksa_hls.simulation.vectors import load_vectors, random_inputs
+from laksa_hls.transforms.strategy.chain import strategy_from
+from laksa_hls.transforms.strategy.reductions import MAY_REASSOCIATE
 
 Progress = Callable[[str], None]
 
@@ -39,6 +41,7 @@ _LARGE_FRAME = 1 << 20
 @dataclass(frozen=True)
 class Compilation:
     program: Program
+    """What the reference evaluates: the program as it was before any codegen strategy."""
     report: Report
     files: dict[str, str]
     """By path in the build folder: all but the testbenches, which need vectors."""
@@ -78,6 +81,11 @@ class Compilation:
 def compile_module(
     module: ModuleOp, options: Options, progress: Progress = lambda _: None
 ) -> Compilation:
+    source = module.clone() if options.strategy or STRATEGY in options.passes else None
+    if source and options.reassociate:
+        module.attributes[MAY_REASSOCIATE] = UnitAttr()
+    for table in options.strategy:
+        strategy_from(table).apply(module)
     run_passes(module, options.passes)
     program = import_program(module)
     progress("Planning and scheduling")
@@ -93,7 +101,7 @@ def compile_module(
         "ir/3_scheduled.mlir": print_module(module_of(hardware.region)),
         "report.json": report.model_dump_json(indent=1) + "\n",
     }
-    return Compilation(program, report, files, rtl.probes)
+    return Compilation(import_program(source) if source else program, report, files, rtl.probes)
 
 
 def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:

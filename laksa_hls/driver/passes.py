@@ -1,9 +1,11 @@
 """The passes that `opt` and `--passes` can name."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from pydantic import ValidationError
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
@@ -20,10 +22,12 @@ from laksa_hls.frontend.graphs import import_graph
 from laksa_hls.frontend.named_ops import generalize_named_ops
 from laksa_hls.frontend.parser import parse_text
 from laksa_hls.lowering.flatten import flatten_processes
+from laksa_hls.strategy_table import StrategyTable
 from laksa_hls.transforms.fold_floats import fold_floats
 from laksa_hls.transforms.lower_pad_streams import lower_pad_streams
 from laksa_hls.transforms.pipelining.markers import record_part
 from laksa_hls.transforms.pipelining.pipeliner import pipeline_loops
+from laksa_hls.transforms.strategy.chain import strategy_from
 
 _Step = Callable[[ModuleOp], object]
 
@@ -32,6 +36,8 @@ class Pass(NamedTuple):
     configure: Callable[[Mapping[str, object]], _Step]
     """Checks the values of the options that were given."""
     options: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()
+    """The options that take several values."""
 
 
 def _plain(run: _Step) -> Pass:
@@ -60,6 +66,16 @@ def _with_flags(run: Callable[..., object], **defaults: bool) -> Pass:
     return Pass(configure, tuple(defaults))
 
 
+def _strategy(given: Mapping[str, object]) -> _Step:
+    try:
+        return strategy_from(StrategyTable.model_validate(given)).apply
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ")
+        option = "".join(f"`{_spelled(str(name))}`: " for name in problem["loc"][:1])
+        raise InputError(f"{STRATEGY}: {option}{cause[0].lower()}{cause[1:]}") from None
+
+
 def _pipeline(module: ModuleOp, peel_epilogue: bool, annotate: bool) -> None:
     pipeline_loops(module, peel_epilogue=peel_epilogue, annotate=record_part if annotate else None)
 
@@ -85,11 +101,16 @@ def _replace(module: ModuleOp, other: ModuleOp) -> None:
     Rewriter.inline_block(other.body.block, InsertPoint.at_end(module.body.block))
 
 
+STRATEGY = "codegen-strategy"
+_STRATEGY_LISTS = tuple(
+    name for name, field in StrategyTable.model_fields.items() if field.default == []
+)
 _PLANNING = ("target", "clock", "dsp", "bram", "lut", "port_bits", "interval", "minimize")
 
 PASSES = {
     "inline-calls": _plain(inline_calls),
     "generalize-named-ops": _plain(generalize_named_ops),
+    "codegen-strategy": Pass(_strategy, tuple(StrategyTable.model_fields), _STRATEGY_LISTS),
     "import": _plain(import_program),
     "lower-pad-streams": _plain(lower_pad_streams),
     "pipeline-loops": _with_flags(_pipeline, peel_epilogue=True, annotate=False),
@@ -103,7 +124,7 @@ PASSES = {
 def run_passes(module: ModuleOp, pipeline: str) -> None:
     """Checks the whole `pipeline` first, and the module after each pass."""
     try:
-        steps = [_configured(spec) for spec in parse_pipeline(pipeline)]
+        steps = [_configured(spec) for spec in parse_pipeline(_with_quotes(pipeline))]
     except ArgSpecParseError as error:
         cause = str(error).strip().splitlines()[-1].strip()
         hint = "write 'PASS{key=value key=a,b flag},PASS'"
@@ -121,10 +142,27 @@ def _configured(spec: ArgSpec) -> _Step:
         if key not in chosen.options:
             hint = f"it takes {', '.join(map(_spelled, chosen.options)) or 'none'}"
             raise InputError(f"`{spec.name}` has no option `{_spelled(key)}`", hint=hint)
-        if len(listed) > 1:
+        if len(listed) > 1 and key not in chosen.lists:
             raise InputError(f"the option `{_spelled(key)}` of `{spec.name}` takes one value")
     # An option without a value is a flag that is set.
-    return chosen.configure({key: listed[0] if listed else True for key, listed in values.items()})
+    given: dict[str, object] = {
+        key: listed[0] if listed else True for key, listed in values.items()
+    }
+    return chosen.configure(
+        given | {key: _items(values[key]) for key in chosen.lists if values.get(key)}
+    )
+
+
+def _with_quotes(pipeline: str) -> str:
+    """xDSL reads a name with a dot, such as `linalg.matmul`, only in quotes."""
+    return re.sub(r"=([A-Za-z_]\w*\.[\w.]+)", r'="\1"', pipeline)
+
+
+def _items(listed: Sequence[object]) -> list[object]:
+    """A list may also be in quotes."""
+    words = (re.findall(r"[^,\s]+", one) if isinstance(one, str) else [one] for one in listed)
+    flat = (word for group in words for word in group)
+    return [int(str(word)) if re.fullmatch(r"-?\d+", str(word)) else word for word in flat]
 
 
 def _spelled(option: str) -> str:

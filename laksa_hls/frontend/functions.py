@@ -28,6 +28,7 @@ from laksa_hls.dialects.builtin import element_type_of, is_float, shape_of
 from laksa_hls.dialects.linalg import ORIGIN
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import Note
+from laksa_hls.frontend.bufferize.function import bufferize, needs_bufferizing
 from laksa_hls.frontend.calls import callee_of, calls_in, inline_calls_in, is_private
 from laksa_hls.frontend.checks import check_function
 from laksa_hls.frontend.decompose import decompose_tensor_ops
@@ -57,7 +58,9 @@ def import_function(module: ModuleOp) -> FuncOp:
     module.body.block.add_op(function)
 
     generalize_named_ops(module)
-    if on_memrefs:
+    if needs_bufferizing(function):
+        bufferize(function)
+    if is_on_memrefs(function):
         check_memref_function(function)
         return function
     resolve_shapes(function)

@@ -18,6 +18,9 @@ from laksa_hls.frontend.types import check_element_type
 from laksa_hls.names import Namer
 from laksa_hls.ports import Port
 
+BY_VALUE = "laksa.by_value"
+"""Marks a function that was on tensors: every argument is an input, and its own to overwrite."""
+
 
 def is_on_memrefs(function: FuncOp) -> bool:
     """Whether it is written as loops, and not as operations on tensors."""
@@ -72,7 +75,7 @@ def argument_roles(function: FuncOp) -> list[tuple[bool, bool]]:
     """Whether each argument is loaded, and whether it is stored. Named linalg ops must be gone."""
     roles = []
     for argument in function.args:
-        is_memref = isinstance(argument.type, MemRefType)
+        is_memref = isinstance(argument.type, MemRefType) and BY_VALUE not in function.attributes
         uses = set(_uses(argument)) if is_memref else {"load"}
         roles.append(("load" in uses, "store" in uses))
     return roles

@@ -11,12 +11,13 @@ from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.division import divide
 from laksa_hls.datapath.values import Value, constant
 from laksa_hls.dialects.builtin import bit_width, shape_of
+from laksa_hls.dialects.dfg_bodies import SIDE_BY_SIDE
 from laksa_hls.dialects.lanes import Integers
 from laksa_hls.lowering.processes.buffers import initial_contents
 from laksa_hls.lowering.processes.elements import flat_position, pick_lane
 from laksa_hls.lowering.processes.ports import Bank, Replication
 from laksa_hls.lowering.processes.ram import Ram, Site
-from laksa_hls.lowering.processes.visits import visits
+from laksa_hls.lowering.processes.visits import Visit, visits
 
 _MOST_BANKS = 256
 
@@ -89,7 +90,9 @@ def _factors(builder: Builder, sites: Sequence[Site], shape: Sequence[int]) -> l
     """For each dimension, the fewest banks that keep apart the accesses that meet."""
     factors = [1] * len(shape)
     for dim, extent in enumerate(shape):
-        every = visits(builder, [(site, site.indices[dim]) for site in sites])
+        # The lanes of a block share their indices, and the pairs are many.
+        distinct = {(site.indices[dim], site.moment, site.is_store): site for site in sites}
+        every = visits(builder, [(site, site.indices[dim]) for site in distinct.values()])
         pairs = [
             (a, b)
             for a, b in itertools.combinations(every, 2)
@@ -97,11 +100,25 @@ def _factors(builder: Builder, sites: Sequence[Site], shape: Sequence[int]) -> l
         ]
         crowd = {visit: visit.words for pair in pairs for visit in pair}
         stride = math.gcd(*(int(np.gcd.reduce(words - words[0])) for words in crowd.values()))
-        most = min(stride or extent, _MOST_BANKS // math.prod(factors))
+        room = _MOST_BANKS // math.prod(factors)
+        most = min(stride or extent, room)
         gaps = [int(crowd[a][0] - crowd[b][0]) for a, b in pairs]
         fitting = (factor for factor in range(1, most + 1) if stride % factor == 0)
         factors[dim] = min(fitting, key=lambda factor: sum(gap % factor == 0 for gap in gaps))
+        factors[dim] = _for_stores(factors[dim], pairs, min(2 * extent, room))
     return factors
+
+
+def _for_stores(factor: int, pairs: Sequence[tuple[Visit, Visit]], most: int) -> int:
+    """Loads can read copies, but a bank has one write port. So stores may add banks that vary."""
+    gaps = {
+        gap
+        for a, b in pairs
+        if a.site.is_store and all(SIDE_BY_SIDE in one.site.op.attributes for one in (a, b))
+        for gap in a.gaps(b)
+    }
+    multiples = range(factor, max(most, factor) + 1, factor)
+    return min(multiples, key=lambda one: sum(gap % one == 0 for gap in gaps))
 
 
 def _bank_contents(whole: Integers, factors: Sequence[int], bank: int) -> Integers:

@@ -13,15 +13,12 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import dfg
-from laksa_hls.dialects.dfg_bodies import Branch, Load, Loop, Store, Yield, accessed
+from laksa_hls.dialects.dfg_bodies import SIDE_BY_SIDE, Branch, Load, Loop, Store, Yield, accessed
 from laksa_hls.lowering.processes.bounds import induction_range, static_values
 from laksa_hls.lowering.processes.buffers import needs_ram, root_of
 
 Path = tuple[tuple[Branch, bool], ...]
 """The branches around an operation, outermost first, and whether it is on their `then` side."""
-
-SIDE_BY_SIDE = "laksa.side_by_side"
-"""Marks an access that the user had unrolled, and so wants in one step with its copies."""
 
 Transfer = dfg.AnyPullOp | dfg.AnyPushOp
 

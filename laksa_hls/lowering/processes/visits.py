@@ -54,6 +54,11 @@ class Visit:
         same = self.touches.words[mine] == other.touches.words[theirs]
         return True if same.all() else None if same.any() else False
 
+    def gaps(self, other: "Visit") -> list[int]:
+        """The distances between their addresses where they meet."""
+        mine, theirs = self._common(other)
+        return list(np.unique(self.words[mine] - other.words[theirs]))
+
     def _common(self, other: "Visit") -> tuple[Integers, Integers]:
         mine, theirs = self.touches.iterations, other.touches.iterations
         places = np.minimum(np.searchsorted(theirs, mine), len(theirs) - 1)

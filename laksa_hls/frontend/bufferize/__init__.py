@@ -1,0 +1,1 @@
+"""Brings loops on tensors, slices of varying size and vectors to scalar code on static memrefs."""

@@ -1,0 +1,1 @@
+"""The codegen strategy: tiling, padding, promotion and vectorization of linalg operations."""
