@@ -1,6 +1,6 @@
 """Takes a dataflow graph to a finished design. The order of the steps is all here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laksa_hls.config import Options
 from laksa_hls.dialects.dfg import RegionOp
@@ -15,6 +15,8 @@ from laksa_hls.planning.storage import plan_storage, total_resources
 from laksa_hls.planning.timing import Speed
 from laksa_hls.report import Resources
 
+_LEAST_TOLERANCE, _TOLERANCE_PER_TERM = 1e-4, 1e-6
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -27,6 +29,11 @@ class Hardware:
     resources: Resources
     tolerance: float = 0
     """Above 0 if float sums were reordered."""
+
+    def reordering(self, terms: int) -> "Hardware":
+        """With the tolerance that float sums of so many terms, in another order, call for."""
+        needed = max(_LEAST_TOLERANCE, terms * _TOLERANCE_PER_TERM) if terms else 0
+        return replace(self, tolerance=max(self.tolerance, needed))
 
 
 def realise(region: RegionOp, options: Options, *, frugal: bool = False) -> Hardware:

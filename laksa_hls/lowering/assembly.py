@@ -87,32 +87,23 @@ _Unit = tuple[AnyNode, Stage, tuple[Feed, ...], list[Stream]]
 def _units(graph: Graph, plan: Plan) -> list[_Unit]:
     """A stage for each node, except that an elementwise node joins a reduction where it can."""
     readers = graph.readers()
-    heads: dict[AnyNode, AnyNode] = {}
+    heads: dict[AnyNode, tuple[Tiled, tuple[Feed, ...]]] = {}
     units: list[_Unit] = []
     for node in graph.nodes:
         body, feeds = plan.choices[node].body, plan.choices[node].feeds
         reader, *others = {one for stream in node.outputs for one in readers[stream]}
-        if node in heads:
-            head = plan.choices[heads[node]]
-            assert isinstance(head.body, Tiled) and isinstance(body, Tiled)
-            feeds = head.feeds + tuple(f for f in feeds if f.stream not in heads[node].outputs)
-            units.append((heads[node], head.body.stage(body), feeds, node.outputs))
-        elif (
-            reader
-            and not others
-            and reader not in heads
-            and _joins(body, plan.choices[reader].body)
-        ):
-            heads[reader] = node
+        tail = plan.choices[reader].body if reader and not others and reader not in heads else None
+        if isinstance(body, Stage):
+            units.append((node, body, feeds, node.outputs))
+        elif node in heads:
+            head, earlier = heads[node]
+            later = (feed for feed in feeds if feed.stream not in head.node.outputs)
+            units.append((head.node, head.stage(body), (*earlier, *later), node.outputs))
+        elif isinstance(tail, Tiled) and body.can_end_with(tail):
+            heads[tail.node] = body, feeds
         else:
-            units.append(
-                (node, body.stage() if isinstance(body, Tiled) else body, feeds, node.outputs)
-            )
+            units.append((node, body.stage(), feeds, node.outputs))
     return units
-
-
-def _joins(head: Tiled | Stage, tail: Tiled | Stage) -> bool:
-    return isinstance(head, Tiled) and isinstance(tail, Tiled) and head.can_end_with(tail)
 
 
 class _Wiring:

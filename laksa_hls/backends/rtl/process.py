@@ -176,10 +176,7 @@ class ProcessModule:
         }
         operands = [signals.lanes(value, stage) for value in op.inputs]
         for length, index, picks in segments(result.width, operands):
-            a, b = (
-                sized(signals.term(*at), bits)
-                for at, bits in zip([(pick, stage) for pick in picks], widths, strict=True)
-            )
+            a, b = map(sized, (signals.term(pick, stage) for pick in picks), widths)
             wires = {"clk_i": "clk_i", "dividend_i": a, "divisor_i": b, "result_o": net.lane(index)}
             instance, label = self._names.namer.claim(f"u_{name}"), signals.label(name, length)
             section.items.append(

@@ -53,15 +53,12 @@ class Intervals:
         self, map: AffineMap, operands: Sequence[SSAValue], *, upper: bool
     ) -> list[Index]:
         sides = self._results(map, [self._sum(value) for value in operands])
-        if len(operands) == 1 and all(
-            one.strides.get(0, 0) >= 0 and not one.divided_loops
-            for one in self._results(map, [Index.loop(0)])
-        ):
-            sides += [
-                one
-                for side in self._sides(operands[0], upper=upper)
-                for one in self._results(map, [side])
-            ]
+        if len(operands) == 1:
+            # A map that rises with its operand carries that operand's bounds over.
+            slopes = self._results(map, [Index.loop(0)])
+            if all(one.strides.get(0, 0) >= 0 and not one.divided_loops for one in slopes):
+                for side in self._sides(operands[0], upper=upper):
+                    sides += self._results(map, [side])
         return sides
 
     def _sides(self, value: SSAValue, *, upper: bool) -> list[Index]:

@@ -1,0 +1,138 @@
+"""Plans a function on tensors, and plans again until the finished design fits the budget."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from itertools import product
+
+from xdsl.dialects.func import FuncOp
+
+from laksa_hls.config import Options
+from laksa_hls.datapath.control import MAX_ITERATIONS
+from laksa_hls.driver.hardware import Hardware, realise
+from laksa_hls.driver.limits import RESOURCES, check_pins, excess, too_fast
+from laksa_hls.errors import InputError
+from laksa_hls.frontend.functions import function_ports
+from laksa_hls.lowering.assembly import Plan, assemble
+from laksa_hls.lowering.graph.padding import awkward_loops
+from laksa_hls.lowering.graph.reductions import reordered_terms
+from laksa_hls.lowering.prepare import prepare_graph
+from laksa_hls.planning.area import price_of
+from laksa_hls.planning.planner import Planner, best_of
+from laksa_hls.report import Budget
+
+_ATTEMPTS = 8
+_BACK_OFF = 1.5
+_EAGERNESS = (0.1, 10)
+_UNLIMITED = 1 << 40
+
+
+def fit_tensors(function: FuncOp, options: Options) -> Hardware:
+    """Where some extent has few divisors, a graph with padded loops competes with the plain one."""
+    plain = _Fitting(function, options, pad=False)
+    if not any(map(awkward_loops, plain.graph.nodes)):
+        return plain.best()
+    rivals, refusals = [], []
+    for fitting in (plain, _Fitting(function, options, pad=True)):
+        try:
+            rivals.append(fitting.best())
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not rivals:
+        raise refusals[0]
+    rivals = [one for one in rivals if not excess(one, options.budget)] or rivals[:1]
+    if options.interval and options.minimize == "interval":
+        return min(rivals, key=_price)
+    return _smallest_of_fastest(rivals, options.minimize)
+
+
+def _smallest_of_fastest(rivals: Sequence[Hardware], measure: str) -> Hardware:
+    return best_of(rivals, lambda rival: getattr(rival.speed, measure), _price)
+
+
+def _price(hardware: Hardware) -> float:
+    return price_of(hardware.design.target, hardware.resources)
+
+
+class _Fitting:
+    def __init__(self, function: FuncOp, options: Options, *, pad: bool) -> None:
+        self._function, self._options = function, options
+        ports = function_ports(function)
+        names = [port.name for port in ports if port.direction == "in"]
+        self._ports, target = ports, options.clocked_target
+        self.graph = prepare_graph(
+            function, names, target, reassociate=options.reassociate, pad=pad
+        )
+
+    @cached_property
+    def _planner(self) -> Planner:
+        check_pins(self._options, [node.name for node in self.graph.nodes])
+        return Planner(self.graph, self._ports, self._function, self._options)
+
+    def best(self) -> Hardware:
+        """If nothing fits, what comes closest."""
+        planner, interval = self._planner, self._options.interval
+        if interval is None:
+            found = self._within_budget(planner.fastest) or self._slower()
+        else:
+            found = self._within_budget(lambda budget: planner.smallest(interval, budget))
+        if found is None:
+            return self._closest()
+        return self._soonest(found) if self._options.minimize == "latency" else found
+
+    def _slower(self) -> Hardware | None:
+        """Where a channel that no budget foresees is to blame, a slower plan may do without it."""
+        budget = self._options.budget
+        if (fastest := self._planner.fastest(budget)) is None:
+            return None
+        for attempt in range(1, _ATTEMPTS + 1):
+            plan = self._planner.smallest(math.ceil(fastest.cycles * _BACK_OFF**attempt), budget)
+            if plan and not excess(hardware := self._realise(plan), budget):
+                return hardware
+        return None
+
+    def _soonest(self, found: Hardware) -> Hardware:
+        """The planner's measure of latency is rough, so the timing model judges several plans."""
+        least, asked = found.speed.interval, self._options.interval
+        rivals = [found]
+        for cycles, eagerness in product([asked] if asked else [least, 2 * least], _EAGERNESS):
+            search = partial(self._planner.quickest, cycles, eagerness)
+            rivals += filter(None, [self._within_budget(search)])
+        return _smallest_of_fastest(rivals, "latency")
+
+    def _within_budget(self, search: Callable[[Budget], Plan | None]) -> Hardware | None:
+        """The planner only guesses at channels and registers, so it may need a tighter budget."""
+        allowance = self._options.budget
+        for _ in range(_ATTEMPTS):
+            if (plan := search(allowance)) is None:
+                break
+            hardware = self._realise(plan)
+            if not (over := excess(hardware, self._options.budget)):
+                return hardware
+            less = {
+                name: min(getattr(allowance, name), getattr(plan.spent, name)) - more
+                for name, more in over.items()
+            }
+            allowance = allowance.model_copy(update=less)
+        return None
+
+    def _closest(self) -> Hardware:
+        """The smallest design that exceeds the budget in only one resource, or else in any."""
+        budget, interval = self._options.budget, self._options.interval
+        for name in RESOURCES:
+            relaxed = budget.model_copy(update={name: _UNLIMITED})
+            if plan := self._planner.smallest(interval or MAX_ITERATIONS, relaxed):
+                return self._realise(plan)
+        if interval is None:
+            return self._realise(self._planner.smallest_at_any_speed())
+        if plan := self._planner.smallest(interval, None):
+            return self._realise(plan)
+        unlimited = Budget(dsp=_UNLIMITED, bram18=_UNLIMITED, lut=_UNLIMITED)
+        fastest = self._planner.fastest(unlimited) or self._planner.smallest_at_any_speed()
+        why = f"whatever the budget, with ports of {self._options.port_bits} bits"
+        raise too_fast(self._function, interval, fastest.cycles, why)
+
+    def _realise(self, plan: Plan) -> Hardware:
+        region = assemble(self.graph, plan, self._function, self._options.clocked_target)
+        hardware = realise(region, self._options)
+        return hardware.reordering(sum(map(reordered_terms, self.graph.nodes)))
