@@ -19,6 +19,7 @@ from tests.frontend.float_cases import CASES
 from tests.frontend.running import run_on_random_inputs
 
 NAN, INF = math.nan, math.inf
+EXAMPLES = sorted([*KERNELS.glob("float/*.mlir"), *KERNELS.glob("large/*mm.mlir")])
 
 
 def apply(operation, result, *operands):
@@ -32,7 +33,7 @@ def assert_same_floats(actual, expected):
     np.testing.assert_array_equal(canonical_bits(actual), canonical_bits(np.float32(expected)))
 
 
-@pytest.mark.parametrize("path", sorted(KERNELS.glob("float/*.mlir")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_gives_its_recorded_results(path):
     function, data = import_program(parse_text(path.read_text())), np.load(path.with_suffix(".npz"))
     inputs = [data[f"in{place}"] for place in range(len(function.args))]
