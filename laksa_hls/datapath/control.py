@@ -29,8 +29,15 @@ class Control:
         self._values: dict[SSAValue, Integers] = {}
         self._known: dict[Operation, int] = {}
         """With each one's place in the loop."""
+        self._loop = loop
+        self._seen: Operation | None = None
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Takes in the operations that were appended to the loop since the last call."""
         pure = laksa.ConstantOp | laksa.ComputeOp | laksa.ShuffleOp | laksa.CounterOp
-        for op in loop.ops:
+        while op := self._seen.next_op if self._seen else self._loop.body.block.first_op:
+            self._seen = op
             if isinstance(op, pure) and all(value.owner in self._known for value in op.operands):
                 self._known[op] = len(self._known)
             elif isinstance(op, laksa.CounterOp):

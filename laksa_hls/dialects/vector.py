@@ -17,7 +17,7 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
@@ -26,6 +26,10 @@ from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.syntax import parse_attribute_of
 
 Transfer = vector.TransferReadOp | vector.TransferWriteOp
+
+
+def moved_vector(op: Transfer) -> SSAValue:
+    return op.result if isinstance(op, vector.TransferReadOp) else op.vector
 
 
 def vector_of(element: Attribute, shape: Sequence[int]) -> VectorType[Attribute]:
@@ -70,10 +74,11 @@ class FromElementsOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        elements = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_operand)
+        start, names = parser.pos, _parse_names(parser)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         type = parse_attribute_of(parser, VectorType, "a vector type")
+        elements = parser.resolve_operands(names, [type.element_type] * len(names), start)
         return cls.create(operands=elements, result_types=[type], attributes=attributes)
 
     def print(self, printer: Printer) -> None:
@@ -112,17 +117,21 @@ class OuterProductOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        start = parser.pos
-        operands = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_operand)
+        start, names = parser.pos, _parse_names(parser)
         attributes = parser.parse_optional_attr_dict()
         kind = attributes.pop("kind", None)
         if kind not in (None, vector.CombiningKindAttr(vector.CombiningKindFlag.ADD)):
             parser.raise_error("only the kind <add> is supported", start)
         parser.parse_punctuation(":")
         types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
-        if len(types) != 2 or types != [operand.type for operand in operands[:2]]:
-            parser.raise_error("expected the types of the two factors", start)
-        op = cls.of(*operands)
+        if len(types) != 2 or len(names) not in (2, 3):
+            parser.raise_error(
+                "expected two factors, an optional accumulator, and two types", start
+            )
+        lhs, rhs = parser.resolve_operands(names[:2], types, start)
+        op = cls.of(
+            lhs, rhs, *(parser.resolve_operand(one, _outer_type(lhs, rhs)) for one in names[2:])
+        )
         op.attributes = attributes
         return op
 
@@ -132,6 +141,10 @@ class OuterProductOp(IRDLOperation):
         printer.print_op_attributes(self.attributes)
         printer.print_string(" : ")
         printer.print_list(self.operand_types[:2], printer.print_attribute)
+
+
+def _parse_names(parser: Parser) -> list[UnresolvedOperand]:
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
 
 
 def _outer_type(lhs: SSAValue, rhs: SSAValue) -> Attribute:

@@ -1,9 +1,9 @@
 """Finds the best hardware for a program within the budget, or says what stands in the way."""
 
-
 from xdsl.dialects.func import FuncOp
 
 from laksa_hls.config import Options
+from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.driver.hardware import Hardware, realise
 from laksa_hls.driver.limits import check_pins, excess, refuse_size, too_fast
 from laksa_hls.driver.program import Program, module_of
@@ -32,7 +32,7 @@ def _fit_written(program: Program, options: Options) -> Hardware:
     """Written loops set their own parallelism. Only what the compiler adds can give."""
 
     def attempt(*, frugal: bool) -> Hardware:
-        top = next(op for op in module_of(program).clone().ops if isinstance(op, Program))
+        top = next(op for op in clone_module(module_of(program)).ops if isinstance(op, Program))
         if isinstance(top, FuncOp):
             top = function_as_graph(top, options.clocked_target, options.port_bits)
         return realise(top, options, frugal=frugal)

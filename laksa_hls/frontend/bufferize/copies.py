@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects.emitter import INDEX, Emitter, Nest
@@ -30,13 +31,18 @@ class Copies:
     def __init__(self) -> None:
         self._pending: list[_Copy] = []
         self._widths: dict[tuple[SSAValue | None, int | None], int] = {}
+        self._widest = 1
 
     def add(self, emit: Emitter, source: Array, target: Array) -> None:
         if source is not target and not is_undefined(source):
             marker = emit.add(arith.ConstantOp(IntegerAttr(0, INDEX)))
             self._pending.append(_Copy(source, target, marker))
 
-    def note_widths(self, array: Array, widths: Sequence[int]) -> None:
+    def note_vector(self, array: Array, widths: Sequence[int]) -> None:
+        self._widest = max(self._widest, min(math.prod(widths), _WIDEST))
+        self._note_widths(array, widths)
+
+    def _note_widths(self, array: Array, widths: Sequence[int]) -> None:
         """So many elements along each dimension of `array` are accessed at once."""
         for dim, width in enumerate(widths):
             if (axis := array.axis(dim)) is not None:
@@ -48,9 +54,9 @@ class Copies:
             settled = dict(self._widths)
             for copy in self._pending:
                 for array in (copy.source, copy.target):
-                    self.note_widths(array, self._block(copy))
+                    self._note_widths(array, self._block(copy))
         for copy in self._pending:
-            _write(copy, self._block(copy))
+            _write(copy, self._grown(copy, self._block(copy)))
 
     def _width(self, array: Array, dim: int) -> int:
         return self._widths.get((array.root, array.axis(dim)), 1)
@@ -64,6 +70,17 @@ class Copies:
             most = 1 if copy.target.axis(dim) is None else max(most, 1)
             fitting = (width for width in range(min(wanted, most), 0, -1) if wanted % width == 0)
             block.insert(0, next(fitting))
+        return block
+
+    def _grown(self, copy: _Copy, block: list[int]) -> list[int]:
+        """A copy in a loop comes between the vector operations, and must keep up with them."""
+        if math.prod(block) > 1 and not isinstance(copy.marker.parent_op(), FuncOp):
+            for dim, size in reversed(list(enumerate(copy.target.sizes))):
+                is_banked = all(one.axis(dim) is not None for one in (copy.source, copy.target))
+                while is_banked and 2 * math.prod(block) <= self._widest:
+                    if size.greatest % (2 * block[dim]):
+                        break
+                    block[dim] *= 2
         return block
 
 

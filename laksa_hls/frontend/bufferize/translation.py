@@ -16,7 +16,7 @@ from laksa_hls.dialects.emitter import Emitter, Nest, terminator_of
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.slices import Window
 from laksa_hls.dialects.sums import Sum
-from laksa_hls.dialects.vector import Transfer
+from laksa_hls.dialects.vector import Transfer, moved_vector
 from laksa_hls.frontend.bufferize import shaping, vectors
 from laksa_hls.frontend.bufferize.arrays import Array, Buffer, Slice, Uniform
 from laksa_hls.frontend.bufferize.state import Meaning, State, is_array
@@ -115,7 +115,7 @@ class Translation:
         array = state.array(op.source) if is_read else state.destination(emit, op, 1, keeps=True)
         mask = None if op.mask is None else state.lanes(op.mask)
         moved = vectors.Transferred(emit, op, array, state.indices(op.indices), mask)
-        state.copies.note_widths(array, moved.widths)
+        state.copies.note_vector(array, moved.widths)
         if isinstance(op, vector.TransferReadOp):
             return [moved.read(state.scalar(op.padding))]
         moved.write(state.lanes(op.vector))
@@ -139,7 +139,7 @@ class Translation:
         maps = [map.data for map in op.indexing_maps]
         operands = [state.meaning(operand) for operand in op.inputs]
         moved = self._moved_whole(op)
-        if isinstance(moved, Uniform) and op.results:
+        if moved and op.results and (isinstance(moved, Uniform) or _only_fills_a_vector(op, moved)):
             return [moved]
         outputs = [
             state.destination(emit, op, at, keeps=body.args[at].first_use is not None)
@@ -239,6 +239,17 @@ class Translation:
 
 def _is_vector(value: SSAValue) -> bool:
     return isinstance(value.type, VectorType)
+
+
+def _only_fills_a_vector(copy: Operation, source: Array) -> bool:
+    """If so, the vector's registers are the local copy, and a buffer would only delay them."""
+    shape = tuple(size.greatest for size in source.sizes)
+    return all(
+        isinstance(user := use.operation, Transfer)
+        and user.parent is copy.parent
+        and shape_of(moved_vector(user).type) == shape
+        for use in copy.results[0].uses
+    )
 
 
 def _chooses_memrefs(op: Operation) -> bool:

@@ -23,6 +23,7 @@ from laksa_hls.dialects.vector import (
     OuterProductOp,
     ShapeCastOp,
     Transfer,
+    moved_vector,
 )
 from laksa_hls.frontend.bufferize.arrays import Array
 
@@ -131,8 +132,7 @@ class Transferred:
         self, emit: Emitter, op: Transfer, array: Array, starts: Sequence[Sum], mask: Lanes | None
     ) -> None:
         self._emit, self._array = emit, array
-        moved = op.result if isinstance(op, vector.TransferReadOp) else op.vector
-        self._shape, map = shape_of(moved.type), op.permutation_map.data
+        self._shape, map = shape_of(moved_vector(op).type), op.permutation_map.data
         if mask is not None and not map.is_minor_identity():
             raise error_at(op, "a transfer with a mask cannot transpose or broadcast")
         dims = {

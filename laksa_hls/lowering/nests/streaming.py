@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from laksa_hls.datapath.control import Control
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.lowering.processes.buffers import element_count
@@ -34,7 +35,7 @@ def usages(process: dfg.ProcessOp, target: Target) -> dict[SSAValue, Usage]:
     builder, found = operations.builder, {}
     for ram in operations.rams:
         addresses = [flat_position(builder, site.indices, site.shape) for site in ram.sites]
-        made = visits(builder, list(zip(ram.sites, addresses, strict=True)))
+        made = visits(builder, Control(builder.loop), list(zip(ram.sites, addresses, strict=True)))
         directions = {"out" if site.is_store else "in" for site in ram.sites}
         found[ram.buffer] = _usage(ram.buffer, made, directions)
     return found
@@ -52,6 +53,8 @@ def _usage(buffer: SSAValue, made: Sequence[Visit], directions: set[str]) -> Usa
         if not own:
             return buffered
         words = np.concatenate([visit.words for visit in own])
+        if len(words) != size:
+            return buffered
         times = np.concatenate(
             [one.touches.iterations * len(made) + made.index(one) for one in own]
         )

@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.control import Control
 from laksa_hls.datapath.division import divide
 from laksa_hls.datapath.values import Value, constant
 from laksa_hls.dialects.builtin import bit_width, shape_of
@@ -19,7 +20,7 @@ from laksa_hls.lowering.processes.ports import Bank, Replication
 from laksa_hls.lowering.processes.ram import Ram, Site
 from laksa_hls.lowering.processes.visits import Visit, visits
 
-_MOST_BANKS = 256
+_MOST_BANKS = 1024
 
 
 def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[tuple[Site, Value]]:
@@ -31,7 +32,8 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
             replace(site, indices=(flat_position(builder, site.indices, site.shape),))
             for site in sites
         ]
-    factors = _factors(builder, sites, shape)
+    control = Control(builder.loop)
+    factors = _factors(builder, control, sites, shape)
     inner = [-(-extent // factor) for extent, factor in zip(shape, factors, strict=True)]
 
     places: dict[Site, tuple[Value, Value]] = {}
@@ -47,7 +49,7 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
         visit.site: np.unique(visit.touches.words).tolist()
         if visit.touches.words is not None
         else range(math.prod(factors))
-        for visit in visits(builder, [(site, places[site][0]) for site in sites])
+        for visit in visits(builder, control, [(site, places[site][0]) for site in sites])
     }
 
     words: dict[Site, dict[int, Value]] = {site: {} for site in sites if not site.is_store}
@@ -72,7 +74,7 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
             contents,
         )
         for site, word in built.connect(
-            visits(builder, [(site, places[own[site]][1]) for site in own]), replication
+            visits(builder, control, [(site, places[own[site]][1]) for site in own]), replication
         ):
             words[own[site]][bank] = word
     for site, found in words.items():
@@ -86,13 +88,13 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
         )
 
 
-def _factors(builder: Builder, sites: Sequence[Site], shape: Sequence[int]) -> list[int]:
+def _factors(
+    builder: Builder, control: Control, sites: Sequence[Site], shape: Sequence[int]
+) -> list[int]:
     """For each dimension, the fewest banks that keep apart the accesses that meet."""
     factors = [1] * len(shape)
     for dim, extent in enumerate(shape):
-        # The lanes of a block share their indices, and the pairs are many.
-        distinct = {(site.indices[dim], site.moment, site.is_store): site for site in sites}
-        every = visits(builder, [(site, site.indices[dim]) for site in distinct.values()])
+        every = _distinct(visits(builder, control, [(site, site.indices[dim]) for site in sites]))
         pairs = [
             (a, b)
             for a, b in itertools.combinations(every, 2)
@@ -107,6 +109,18 @@ def _factors(builder: Builder, sites: Sequence[Site], shape: Sequence[int]) -> l
         factors[dim] = min(fitting, key=lambda factor: sum(gap % factor == 0 for gap in gaps))
         factors[dim] = _for_stores(factors[dim], pairs, min(2 * extent, room))
     return factors
+
+
+def _distinct(every: Sequence[Visit]) -> list[Visit]:
+    """The lanes of a block share their indices. The busiest stands for the rest, to save pairs."""
+    busiest: dict[Hashable, Visit] = {}
+    for visit in every:
+        site = visit.site
+        is_lane = SIDE_BY_SIDE in site.op.attributes
+        key = (visit.address, site.moment.step if is_lane else site.moment, site.is_store)
+        rivals = (busiest.get(key, visit), visit)
+        busiest[key] = max(rivals, key=lambda one: len(one.touches.iterations))
+    return list(busiest.values())
 
 
 def _for_stores(factor: int, pairs: Sequence[tuple[Visit, Visit]], most: int) -> int:

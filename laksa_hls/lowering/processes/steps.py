@@ -8,6 +8,7 @@ that would move two tokens through one port at once, or both use one RAM.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -112,6 +113,7 @@ def _without_branches(ops: Iterable[Operation], path: Path) -> Iterator[Guarded]
 
 def _split(ops: Sequence[Guarded]) -> list[Run | Repeat]:
     has_loops = any(isinstance(op, Loop) for op, _ in ops)
+    is_ram = cache(needs_ram)
     parts: list[Run | Repeat] = []
     same_token: dict[SSAValue, list[_Move]] = defaultdict(list)
     for op, path in ops:
@@ -126,7 +128,7 @@ def _split(ops: Sequence[Guarded]) -> list[Run | Repeat]:
                 run = None if run and op.port in run.ports else run
             same_token[op.port].append(move)
         ram = root_of(accessed(op)) if isinstance(op, Load | Store) else None
-        ram = ram if ram and needs_ram(ram) else None
+        ram = ram if ram and is_ram(ram) else None
         if ram and has_loops and SIDE_BY_SIDE not in op.attributes:
             # Between loops a further step costs little, and a further port would slow the loops.
             alike = (

@@ -66,19 +66,22 @@ class Visit:
         return found, places[found]
 
 
-def visits(builder: Builder, accesses: Sequence[tuple[Site, Value]]) -> list[Visit]:
+def visits(
+    builder: Builder, control: Control, accesses: Sequence[tuple[Site, Value]]
+) -> list[Visit]:
     """Takes each site with its address, and leaves out those that never happen."""
     for site, _ in accesses:
         for condition, _ in site.moment.conditions:
             builder.ssa(condition)
-    before, parts = Control(builder.loop), []
+    control.catch_up()
+    parts = []
     for site, address in accesses:
-        known = tuple(one for one in site.moment.conditions if before.knows(builder.ssa(one[0])))
+        known = tuple(one for one in site.moment.conditions if control.knows(builder.ssa(one[0])))
         may_happen = site.moment._replace(conditions=known).guard(builder)
         guard = may_happen if known == site.moment.conditions else site.moment.guard(builder)
         parts.append(
             (site, address, guard, may_happen, builder.ssa(may_happen), builder.ssa(address))
         )
-    control = Control(builder.loop)
+    control.catch_up()
     found = (Visit(*part[:4], Touches.of(control, *part[4:])) for part in parts)
     return [visit for visit in found if len(visit.touches.iterations)]

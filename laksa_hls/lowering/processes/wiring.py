@@ -1,6 +1,6 @@
 """Puts what could only be built once a whole firing was seen in the place where it is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -21,11 +21,16 @@ def connect_rams(builder: Builder, rams: Sequence[Ram], *, replicate: bool) -> N
         for site, word in build_ram(builder, ram, replication):
             stand_in = builder.ssa(site.value)
             loaded[stand_in] = builder.ssa_as(word, lanes_of(stand_in))
-    for op in [op for op in builder.loop.ops if op.results and op.results[0] in loaded]:
+    ahead: set[Operation] = set()
+    positions = {op: position for position, op in enumerate(builder.loop.ops)}
+    for op in positions:
+        ahead.add(op)
+        if not op.results or op.results[0] not in loaded:
+            continue
         stand_in = op.results[0]
         # A load may read just what an earlier load gave.
         word_now = loaded[stand_in] = loaded.get(loaded[stand_in], loaded[stand_in])
-        move_ahead(word_now, op)
+        _move_missing(word_now, op, positions, ahead)
         word_now.name_hint = stand_in.name_hint or word_now.name_hint
         stand_in.replace_all_uses_with(word_now)
 
@@ -52,12 +57,24 @@ def _recurring(builder: Builder, rams: Sequence[Ram]) -> set[Value]:
 
 def move_ahead(value: SSAValue, user: Operation) -> None:
     """Moves what `value` is computed from ahead of `user`."""
+    assert user.parent is not None
+    positions = {op: position for position, op in enumerate(user.parent.ops)}
+    _move_missing(
+        value, user, positions, {op for op in positions if positions[op] <= positions[user]}
+    )
+
+
+def _move_missing(
+    value: SSAValue, user: Operation, positions: Mapping[Operation, int], ahead: set[Operation]
+) -> None:
+    """`ahead` holds what is in place already, and grows by what is moved."""
     block = user.parent_block()
     assert block is not None
-    ops = list(block.ops)
-    needed, moved = {value.owner}, []
-    for op in reversed(ops[ops.index(user) :]):
-        if op in needed:
-            needed.update(operand.owner for operand in op.operands)
+    pending, moved = [value.owner], []
+    while pending:
+        op = pending.pop()
+        if isinstance(op, Operation) and op in positions and op not in ahead:
+            ahead.add(op)
+            pending += [operand.owner for operand in op.operands]
             moved.append(block.detach_op(op))
-    block.insert_ops_before(moved[::-1], user)
+    block.insert_ops_before(sorted(moved, key=positions.__getitem__), user)

@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.dialects.linalg.ops import GenericOp
 from xdsl.ir import Operation
 
+from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.dialects.emitter import erase_unused
 from laksa_hls.dialects.linalg_table import NAMED_OPS
 from laksa_hls.dialects.locations import error_at
@@ -131,7 +132,7 @@ class Strategy:
 
     def apply(self, module: ModuleOp) -> None:
         """Transforms `module` in place. After an error it holds the same program as before."""
-        backup, given = module.clone(), set(module.walk())
+        backup, given = clone_module(module), set(module.walk())
         try:
             ops: list[Operation] = [op for op in module.walk() if isinstance(op, LinalgOp)]
             for step in self._steps:

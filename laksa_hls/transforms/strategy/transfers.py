@@ -15,7 +15,7 @@ from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.emitter import Condition, Emitter
 from laksa_hls.dialects.slices import Window, sizes_of, take
 from laksa_hls.dialects.sums import Sum
-from laksa_hls.dialects.vector import Transfer, vector_of
+from laksa_hls.dialects.vector import Transfer, moved_vector, vector_of
 from laksa_hls.strategy_table import Split
 from laksa_hls.transforms.strategy import buffers
 
@@ -32,9 +32,10 @@ class Box:
 
     @staticmethod
     def of(op: Transfer) -> "Box":
-        moved = op.result if isinstance(op, vector.TransferReadOp) else op.vector
         indices, in_bounds = list(map(Sum.of, op.indices)), list(map(bool, op.in_bounds))
-        return Box(op.source, indices, shape_of(moved.type), in_bounds, op.mask is not None)
+        return Box(
+            op.source, indices, shape_of(moved_vector(op).type), in_bounds, op.mask is not None
+        )
 
     @staticmethod
     def whole(source: SSAValue) -> "Box":
