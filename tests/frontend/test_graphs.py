@@ -104,7 +104,7 @@ REFUSALS = {
         "%y = affine.apply affine_map<(d0) -> (d0 floordiv 0)>(%n)"
     ),
     "there is no memref.global @g": body("%m = memref.get_global @g : memref<2xi8>"),
-    "@g is constant, and so needs a value": "memref.global constant @g : memref<2xi8>\n"
+    "@g is constant, and so needs": "memref.global constant @g : memref<2xi8> = uninitialized\n"
     + body("%m = memref.get_global @g : memref<2xi8>"),
     "dfg.pull cannot stand ahead of a laksa.loop": process(
         "p",

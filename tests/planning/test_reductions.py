@@ -10,15 +10,14 @@ from tests.layers import Network
 
 
 def reduction(operation, element, rows, columns, flags=""):
-    return f"""func.func @f(%x: tensor<{rows}x{columns}x{element}>, %start: tensor<{rows}x{element}>)
-        -> tensor<{rows}x{element}> {{
-      %y = linalg.reduce ins(%x : tensor<{rows}x{columns}x{element}>)
-          outs(%start : tensor<{rows}x{element}>) dimensions = [1]
+    matrix, column = f"tensor<{rows}x{columns}x{element}>", f"tensor<{rows}x{element}>"
+    return f"""func.func @f(%x: {matrix}, %start: {column}) -> {column} {{
+      %y = linalg.reduce ins(%x : {matrix}) outs(%start : {column}) dimensions = [1]
         (%term: {element}, %total: {element}) {{
           %next = arith.{operation} %total, %term {flags} : {element}
           linalg.yield %next : {element}
         }}
-      return %y : tensor<{rows}x{element}>
+      return %y : {column}
     }}"""
 
 
