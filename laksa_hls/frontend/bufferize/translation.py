@@ -16,7 +16,7 @@ from laksa_hls.dialects.emitter import Emitter, Nest, terminator_of
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.slices import Window
 from laksa_hls.dialects.sums import Sum
-from laksa_hls.dialects.vector import Transfer, moved_vector
+from laksa_hls.dialects.vector import Transfer
 from laksa_hls.frontend.bufferize import shaping, vectors
 from laksa_hls.frontend.bufferize.arrays import Array, Buffer, Slice, Uniform
 from laksa_hls.frontend.bufferize.state import Meaning, State, is_array
@@ -139,7 +139,7 @@ class Translation:
         maps = [map.data for map in op.indexing_maps]
         operands = [state.meaning(operand) for operand in op.inputs]
         moved = self._moved_whole(op)
-        if moved and op.results and (isinstance(moved, Uniform) or _only_fills_a_vector(op, moved)):
+        if moved and op.results and (isinstance(moved, Uniform) or _only_feeds_vectors(op)):
             return [moved]
         outputs = [
             state.destination(emit, op, at, keeps=body.args[at].first_use is not None)
@@ -241,15 +241,9 @@ def _is_vector(value: SSAValue) -> bool:
     return isinstance(value.type, VectorType)
 
 
-def _only_fills_a_vector(copy: Operation, source: Array) -> bool:
-    """If so, the vector's registers are the local copy, and a buffer would only delay them."""
-    shape = tuple(size.greatest for size in source.sizes)
-    return all(
-        isinstance(user := use.operation, Transfer)
-        and user.parent is copy.parent
-        and shape_of(moved_vector(user).type) == shape
-        for use in copy.results[0].uses
-    )
+def _only_feeds_vectors(copy: Operation) -> bool:
+    """If so, their registers are the local copy, and a buffer would only delay them."""
+    return all(isinstance(use.operation, Transfer) for use in copy.results[0].uses)
 
 
 def _chooses_memrefs(op: Operation) -> bool:
