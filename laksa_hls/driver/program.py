@@ -27,7 +27,7 @@ Program = FuncOp | RegionOp
 def import_program(module: ModuleOp) -> Program:
     check_requests(module)
     is_graph = any(isinstance(op, DefinitionOp) for op in module.ops)
-    program = import_graph(module) if is_graph else import_function(module)
+    program = import_graph(module) if is_graph else import_function(module, fold_floats)
     fold_floats(module)
     return program
 

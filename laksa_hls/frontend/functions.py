@@ -13,7 +13,7 @@ Floats other than `f32`, and `COMPILE_TIME_OPS`, are left for `fold_floats` to f
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from xdsl.dialects import arith, memref, tensor
@@ -40,8 +40,11 @@ from laksa_hls.frontend.types import check_element_type, check_type
 from laksa_hls.ports import Port
 
 
-def import_function(module: ModuleOp) -> FuncOp:
-    """Rewrites `module` to the canonical form, and returns its function."""
+def import_function(module: ModuleOp, fold: Callable[[ModuleOp], None] = lambda _: None) -> FuncOp:
+    """Rewrites `module` to the canonical form, and returns its function.
+
+    `fold` gets to see the operations on tensors before they become loops on memrefs.
+    """
     function = _find_top(module)
     name = function.sym_name.data
     if len(function.body.blocks) > 1 or not isinstance(function.body.block.last_op, ReturnOp):
@@ -59,6 +62,8 @@ def import_function(module: ModuleOp) -> FuncOp:
 
     generalize_named_ops(module)
     if needs_bufferizing(function):
+        generalize_elementwise_ops(function)
+        fold(module)
         bufferize(function)
     if is_on_memrefs(function):
         check_memref_function(function)

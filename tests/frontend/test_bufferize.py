@@ -7,6 +7,7 @@ from laksa_hls import InputError, parse_text, print_module
 from laksa_hls.driver.program import expected_outputs, import_program, module_of
 from laksa_hls.frontend.memrefs import memref_ports
 from tests.compiling import KERNELS, assert_computes_reference, compile_text
+from tests.frontend.named_op_cases import CASES
 from tests.transforms.strategies import Kernel, assert_same_results, matmul, passes, transformed
 
 SHARED_VALUES = """
@@ -114,6 +115,21 @@ def test_tiles_and_their_padding_take_no_buffer(options):
 def test_packed_tiles_are_padded_where_they_lie():
     options = "tile-sizes=4,4,4 pad pack-paddings=1,1 hoist-paddings=3,3"
     assert imported(transformed(matmul().text(), options)).count("memref.alloc") == 2
+
+
+def test_functions_of_constants_are_folded_before_they_become_loops():
+    text = matmul(3, 2, 3, "f32", "f32").text().replace("ins(%a, %b", "ins(%a, %root")
+    constant = """
+      %squares = arith.constant dense<[[1.0, 4.0, 9.0], [2.0, 3.0, 5.0]]> : tensor<2x3xf32>
+      %root = math.rsqrt %squares : tensor<2x3xf32>
+      %r = """
+    text = text.replace("%r = ", constant)
+    assert_same_results(text, transformed(text, "tile-sizes=2,2"))
+
+
+@pytest.mark.parametrize("name", list(CASES)[::6])
+def test_any_operation_on_tensors_may_stand_among_tiles(name):
+    assert_same_results(CASES[name], transformed(CASES[name], "tile-sizes=2 promote"))
 
 
 def test_a_vector_too_large_for_hardware_is_refused():

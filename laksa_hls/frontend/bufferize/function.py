@@ -22,7 +22,6 @@ from laksa_hls.dialects.verification import verify
 from laksa_hls.frontend.bufferize.arrays import Array, Buffer
 from laksa_hls.frontend.bufferize.state import Meaning, State, is_array
 from laksa_hls.frontend.bufferize.translation import Translation
-from laksa_hls.frontend.elementwise import generalize_elementwise_ops
 from laksa_hls.frontend.memrefs import BY_VALUE
 from laksa_hls.frontend.process_bodies import check_value_type
 
@@ -39,9 +38,8 @@ def needs_bufferizing(function: FuncOp) -> bool:
 
 
 def bufferize(function: FuncOp) -> None:
-    """`function` is one block, with no calls and no named linalg operations."""
+    """`function` is one block, with no calls, and computes on tensors only in `linalg.generic`."""
     _check_signature(function)
-    generalize_elementwise_ops(function)
     old = function.body.block
     end = located(ReturnOp(), terminator_of(old))
     new = Block([end], arg_types=[_as_memref(type) for type in old.arg_types])

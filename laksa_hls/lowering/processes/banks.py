@@ -52,6 +52,8 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
         for visit in visits(builder, control, [(site, places[site][0]) for site in sites])
     }
 
+    rows_of = _shared_rows(builder, control, {site: places[site][1] for site in sites})
+
     words: dict[Site, dict[int, Value]] = {site: {} for site in sites if not site.is_store}
     name, initial = ram.buffer.name_hint or "buffer", initial_contents(ram.buffer)
     for bank in range(math.prod(factors)):
@@ -74,7 +76,7 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
             contents,
         )
         for site, word in built.connect(
-            visits(builder, control, [(site, places[own[site]][1]) for site in own]), replication
+            visits(builder, control, [(site, rows_of[own[site]]) for site in own]), replication
         ):
             words[own[site]][bank] = word
     for site, found in words.items():
@@ -86,6 +88,19 @@ def build_ram(builder: Builder, ram: Ram, replication: Replication) -> Iterator[
             if len(found) < 2
             else pick_lane(builder, builder.concat(choices), places[site][0]),
         )
+
+
+def _shared_rows(builder: Builder, control: Control, rows: dict[Site, Value]) -> dict[Site, Value]:
+    """The lanes of a block mostly have one address in their banks, so one adder serves them all."""
+    lanes = [(site, row) for site, row in rows.items() if SIDE_BY_SIDE in site.op.attributes]
+    shared, firsts = dict(rows), dict[tuple[Value, bool], Value]()
+    for visit in visits(builder, control, lanes):
+        if visit.touches.words is not None:
+            first = firsts.setdefault((visit.site.moment.step, visit.site.is_store), visit.address)
+            trace = control.trace(builder.ssa(first))[visit.touches.iterations]
+            if np.array_equal(trace, visit.touches.words):
+                shared[visit.site] = first
+    return shared
 
 
 def _factors(
