@@ -17,6 +17,9 @@ from laksa_hls.dialects.lanes import lanes_of, unpack_array
 from laksa_hls.planning.design import Process
 from laksa_hls.scheduling.operators import latency_of
 
+_LARGE_LANES = 600
+"""Summed over its operations. Inlined, a few such modules make functions that g++ chokes on."""
+
 READ_PINS = {"available": "i", "claim": "o", "pop": "o", "data": "i"}
 WRITE_PINS = {"room": "i", "reserve": "o", "push": "o", "data": "o"}
 
@@ -52,6 +55,8 @@ class ProcessModule:
         comments = [f"From {process.origin}.", self._summary()]
         unused = signals.unused + (["clk_i", "rst_ni"] if self._handshake.is_stateless else [])
         self.module = Module(name, comments, pins, [one for one in sections if one.items], unused)
+        lanes = sum(lanes_of(value).width for op in pipeline.cycles for value in op.results)
+        self.module.is_large = lanes > _LARGE_LANES
         self.files = self._memories.files
 
     def _summary(self) -> str:

@@ -84,3 +84,4 @@ class Module:
     sections: list[Section]
     unused: list[str]
     """Signals with bits that nothing reads."""
+    is_large: bool = False
