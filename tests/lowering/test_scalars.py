@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineExpr
 
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.values import constant
-from laksa_hls.dialects.arith import SCALAR_OPS
+from laksa_hls.dialects.arith import FLOAT_OPS, SCALAR_OPS
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.frontend.parser import parse_text
@@ -77,8 +77,8 @@ def check(op, rng, *, whole_range):
     assert actual == [low_bits(expected, 64) for expected in evaluate_op(op, arrays)]
 
 
-def test_the_forms_cover_every_operation():
-    assert {form.split()[0] for form in FORMS} == SCALAR_OPS
+def test_the_forms_cover_every_integer_operation():
+    assert {form.split()[0] for form in FORMS} == SCALAR_OPS - FLOAT_OPS
 
 
 @pytest.mark.parametrize("form", FORMS)
