@@ -1,5 +1,6 @@
 """The chips that a kernel can be compiled for: their sizes, multipliers and delays."""
 
+import re
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -23,6 +24,17 @@ class Fabric(NamedTuple):
 _ULTRASCALE = Fabric(2, 0.4, ((32, 14, 8), (64, 7, 8)))
 _SERIES7 = Fabric(2, 0.29, ((32, 6, 4), (64, 3, 4)))
 _ECP5 = Fabric(1, 0.75, ((16, 4, 6),))
+
+
+class Family(NamedTuple):
+    carry_bits: int
+    dsp: str
+    multiplier_bits: int
+    opmode_bits: int
+
+
+_SERIES7_CELLS, _ULTRASCALE_CELLS = Family(4, "DSP48E1", 25, 7), Family(8, "DSP48E2", 27, 9)
+_AMD_PART = re.compile(r"x[acq]((?P<series7>7)|[akvz]u|k2|u\d)", re.IGNORECASE)
 
 
 class Delays(BaseModel):
@@ -67,6 +79,14 @@ class Target(BaseModel):
         if self.lut_inputs == 4:
             return _ECP5
         return _SERIES7 if self.part.lower().startswith(("xc7", "xa7", "xq7")) else _ULTRASCALE
+
+    @property
+    def family(self) -> Family | None:
+        """None unless its adders and DSPs are known well enough to name their primitives."""
+        if self.lut_inputs == 6 and (found := _AMD_PART.match(self.part)):
+            family = _SERIES7_CELLS if found["series7"] else _ULTRASCALE_CELLS
+            return family if self.multiplier_bits == (family.multiplier_bits, 18) else None
+        return None
 
     @property
     def capacity(self) -> Budget:

@@ -71,13 +71,13 @@ def _best_cut(line: str, first: int, last: int) -> int | None:
     return min(reversed(costs), key=costs.__getitem__, default=None)
 
 
-def _wrapped(statement: str) -> str:
+def _wrapped(statement: str, indent: int = 6) -> str:
     if len(statement) <= _STATEMENT_WIDTH:
         return statement
     return textwrap.fill(
         statement,
         _STATEMENT_WIDTH,
-        subsequent_indent=" " * 6,
+        subsequent_indent=" " * indent,
         break_long_words=False,
         break_on_hyphens=False,
     )

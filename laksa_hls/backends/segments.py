@@ -55,11 +55,17 @@ def resolve(value: SSAValue, sees_through: Callable[[laksa.ShuffleOp], bool]) ->
     return [(value, lane) for lane in range(lanes_of(value).width)]
 
 
-def segments(width: int, operands: Sequence[list[Lane]]) -> Iterator[Segment]:
+def segments(
+    width: int, operands: Sequence[list[Lane]], op: laksa.ComputeOp | None = None
+) -> Iterator[Segment]:
+    """The lanes of one share the factors of `op`, if that is a `sum`."""
+    factors = laksa.factors_of(op).T.tolist() if laksa.is_kind(op, "sum") else []
     operands = [lanes if len(lanes) == width else lanes * width for lanes in operands]
     start = 0
     while start < width:
         stop = min(width, start + _LONGEST_LOOP)
+        if factors:
+            stop = next((at for at in range(start, stop) if factors[at] != factors[start]), stop)
         for lanes in operands:
             stop = start + _pattern(lanes, start, stop)[0]
         # Any few lanes fit some pattern, but one that is there by chance only puzzles the reader.

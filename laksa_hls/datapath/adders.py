@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.exact import Range
-from laksa_hls.datapath.values import Value, constant, number
+from laksa_hls.datapath.values import FALSE, Table, Value, Wire, constant, number
 from laksa_hls.dialects.lanes import Integers
 
 Combine = Callable[[Value, Value], Value]
+_T = TypeVar("_T")
 
 
 class Term(NamedTuple):
@@ -35,8 +37,18 @@ def signed_digits(factor: int) -> list[tuple[int, bool]]:
     return digits
 
 
+def adder_inputs(terms: Sequence[_T], arity: int, later: int = 0) -> list[Sequence[_T]]:
+    """One level of a tree, which `later` more terms will join. A term that is left over is alone.
+
+    An adder costs the same however many inputs it uses, so only the first may have one to spare.
+    """
+    first = (len(terms) + later - 2) % (arity - 1) + 2
+    ends = [0, *range(first, len(terms) + 1, arity)]
+    return [*(terms[a:b] for a, b in pairwise(ends)), *([term] for term in terms[ends[-1] :])]
+
+
 def weighted_sum(
-    builder: Builder, terms: Sequence[tuple[Value, int]], *, registered: bool = False
+    builder: Builder, terms: Sequence[tuple[Value, int]], *, is_tree: bool = False
 ) -> Value:
     """The sum of values times constant factors, by shifts and adds."""
     digits = [
@@ -49,61 +61,91 @@ def weighted_sum(
     # The digits of one factor partly cancel, which the ranges of the partial sums cannot show.
     ends = [sorted(end * factor for end in value.range) for value, factor in terms]
     span = Range(sum(low for low, _ in ends), sum(high for _, high in ends))
-    total = builder.assume(sum_terms(builder, digits, registered=registered), span)
+    total = builder.assume(sum_terms(builder, digits, is_tree=is_tree), span)
     return builder.splat(total, width)
 
 
-def sum_terms(builder: Builder, terms: Sequence[Term], *, registered: bool) -> Value:
-    """A balanced tree that adds neighbours in significance, so that each adder is narrow."""
+def sum_terms(builder: Builder, terms: Sequence[Term], *, is_tree: bool = True) -> Value:
+    """Adds neighbours in significance, so that each adder is narrow.
+
+    The few terms of an index are no tree: plain additions let later operations look through them.
+    """
     terms = sorted(terms, key=lambda term: term.shift)
+    add, arity = (_add_up, builder.adder_inputs) if is_tree else (_add_plainly, 2)
     while len(terms) > 1:
-        pairs = zip(terms[::2], terms[1::2], strict=False)
-        sums = [add_terms(builder, low, high, registered=registered) for low, high in pairs]
-        terms = sums + terms[2 * len(sums) :]
+        terms = [add(builder, some) if some[1:] else some[0] for some in adder_inputs(terms, arity)]
     if not terms:
         return constant(0)
     value, shift, negative = terms[0]
     return builder.compute("shl", builder.compute("sub", 0, value) if negative else value, shift)
 
 
-def add_terms(builder: Builder, low: Term, high: Term, *, registered: bool) -> Term:
+def _add_up(builder: Builder, terms: Sequence[Term]) -> Term:
+    least, negative = terms[0].shift, all(term.negative for term in terms)
+    factors = [(1 if term.negative == negative else -1) << term.shift - least for term in terms]
+    total = builder.add_up([term.value for term in terms], list(map(constant, factors)))
+    return Term(total, least, negative)
+
+
+def _add_plainly(builder: Builder, terms: Sequence[Term]) -> Term:
+    low, high = terms
     operands = [low.value, builder.compute("shl", high.value, high.shift - low.shift)]
     if low.negative == high.negative:
-        total = builder.compute("add", *operands, registered=registered)
-        return Term(total, low.shift, low.negative)
-    operands = operands[::-1] if low.negative else operands
-    return Term(builder.compute("sub", *operands, registered=registered), low.shift)
-
-
-def adder(builder: Builder) -> Combine:
-    # Without a register between them, synthesis merges adders into trees of twice the LUTs.
-    return lambda a, b: builder.named(builder.compute("add", a, b, registered=True), "partial")
+        return Term(builder.compute("add", *operands), low.shift, low.negative)
+    return Term(builder.compute("sub", *(operands[::-1] if low.negative else operands)), low.shift)
 
 
 def sum_groups(builder: Builder, value: Value, width: int) -> Value:
     """Adds all groups of `width` lanes."""
-    return sum_parts(builder, partial(builder.shuffle, value), value.width, width)
+    part = partial(builder.shuffle, value)
+    return add_groups(builder, counted(builder, part, value.width, width), width)
 
 
-def sum_parts(builder: Builder, part: Callable[[Integers], Value], lanes: int, width: int) -> Value:
-    """Likewise, where `part` makes some of the lanes. Single bits are counted in threes first."""
+def counted(
+    builder: Builder, part: Callable[[Integers], Value], lanes: int, width: int
+) -> list[Value]:
+    """The groups that `part` makes of some lanes. If they are single bits, each three are added."""
     numbers, third = np.arange(lanes), lanes // width // 3 * width
     if not third or (first := part(numbers[:third])).range != (0, 1):
-        return reduce_groups(builder, adder(builder), part(numbers), width)
+        return [part(numbers)]
     two = builder.compute("add", first, part(numbers[third : 2 * third]))
-    counts = [builder.compute("add", two, part(numbers[2 * third : 3 * third]), registered=True)]
-    builder.named(counts[0], "ones")
-    if 3 * third < lanes:
-        counts.append(builder.registered(part(numbers[3 * third :])))
-    return reduce_groups(builder, adder(builder), builder.concat(counts), width)
+    three = builder.compute("add", two, part(numbers[2 * third : 3 * third]))
+    counts = [builder.after_an_adder(builder.named(three, "ones"))]
+    return counts + ([part(numbers[3 * third :])] if 3 * third < lanes else [])
 
 
-def halve(builder: Builder, combine: Combine, value: Value, width: int) -> list[Value]:
-    """One level of a tree over groups of `width` lanes: the combined groups, then any odd one."""
-    half = value.width // width // 2 * width
-    lanes = np.arange(value.width)
-    parts = [combine(*(builder.shuffle(value, lanes[at : at + half]) for at in (0, half)))]
-    return parts + ([builder.shuffle(value, lanes[2 * half :])] if 2 * half < value.width else [])
+def add_groups(builder: Builder, values: Sequence[Value], width: int) -> Value:
+    """Adds all groups of `width` lanes in `values`. What is known of them is added beforehand."""
+    known: dict[Wire | None, Value] = {}
+    groups = []
+    for value in values:
+        if isinstance(value, Table) and value.width == width:
+            row = value.row or next(iter(known), None)
+            before = known.pop(row if row in known else None, FALSE)
+            known[row] = builder.compute("add", before, value)
+        else:
+            groups += [(value, lane) for lane in range(0, value.width, width)]
+    groups += [(value, 0) for value in known.values() if number(value) != 0 or not groups]
+    while len(groups) > 1:
+        forms: dict[int, list[Sequence[tuple[Value, int]]]] = {}
+        for some in adder_inputs(groups, builder.adder_inputs):
+            forms.setdefault(len(some), []).append(some)
+        groups, waiting = [], forms.pop(1, [])
+        for count, adders in forms.items():
+            sides = [gather(builder, side, width) for side in zip(*adders, strict=True)]
+            total = builder.named(builder.add_up(sides, [constant(1)] * count), "partial")
+            groups += [(total, lane) for lane in range(0, total.width, width)]
+        groups += [group for (group,) in waiting]
+    return gather(builder, groups, width)
+
+
+def gather(builder: Builder, groups: Sequence[tuple[Value, int]], width: int = 1) -> Value:
+    """`width` lanes from each of these places."""
+    sources, starts, end = list(dict.fromkeys(value for value, _ in groups)), {}, 0
+    for source in sources:
+        starts[source], end = end, end + source.width
+    firsts = np.array([starts[value] + lane for value, lane in groups])
+    return builder.shuffle(sources, firsts[:, None] + np.arange(width))
 
 
 def reduce_groups(builder: Builder, combine: Combine, value: Value, width: int) -> Value:
@@ -112,6 +154,8 @@ def reduce_groups(builder: Builder, combine: Combine, value: Value, width: int) 
     while value.width > width or waiting:
         if waiting and value.width // width % 2:
             value = builder.concat([value, waiting.pop()])
-        value, *odd = halve(builder, combine, value, width)
-        waiting += odd
+        half, lanes = value.width // width // 2 * width, np.arange(value.width)
+        if 2 * half < value.width:
+            waiting.append(builder.shuffle(value, lanes[2 * half :]))
+        value = combine(*(builder.shuffle(value, lanes[at : at + half]) for at in (0, half)))
     return value

@@ -222,8 +222,6 @@ class Arithmetic:
             attributes: dict[str, Attribute] = {"kind": StringAttr(kind)}
             if registered and not self._is_eager:
                 attributes["registered"] = UnitAttr()
-            elif registered and kind in ("add", "sub"):
-                attributes["apart"] = UnitAttr()
             result = self.emit(laksa.ComputeOp, inputs, lanes, attributes).results[0]
             zeros = min(_zeros(kind, values), lanes.bits - 1)
             self._emitted[key] = Wire(result, lanes.width, span, zeros, kind, values)
@@ -290,7 +288,7 @@ class Arithmetic:
         if value.kind == "add" and (free := min(amount, max(term.zeros for term in operands))):
             halves = [self.compute("shr", term, free) for term in operands]
             adder = cast(laksa.ComputeOp, value.ssa.owner)
-            total = self.compute("add", *halves, registered=bool(adder.registered or adder.apart))
+            total = self.compute("add", *halves, registered=bool(adder.registered))
             return self.compute("shr", total, amount - free)
         return None
 
@@ -323,6 +321,8 @@ def _zeros(kind: str, values: Sequence[Value]) -> int:
             return max(0, values[0].zeros - values[1].range.high)
         case "add" | "sub" | "cast":
             return min(value.zeros for value in values)
+        case "sum":
+            return min(value.zeros for value in values[::2])
         case "select":
             return min(value.zeros for value in values[1:])
     return 0

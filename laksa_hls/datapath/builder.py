@@ -1,22 +1,26 @@
 """Builds the flat loop of one process: arithmetic, plus counters, channels and state."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Final, cast
 
 import numpy as np
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.datapath.arithmetic import Arithmetic
-from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.exact import Range, result_range
+from laksa_hls.datapath.fusing import fuse_adders
 from laksa_hls.datapath.narrowing import narrow
 from laksa_hls.datapath.values import FALSE, TRUE, Table, Value, Wire, constant, number, table
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import InputType, OutputType, ProcessOp
 from laksa_hls.dialects.lanes import Integers, Lanes, pack_array
 from laksa_hls.targets import Target
+
+_LONGEST_FACTOR = 62
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Builder(Arithmetic):
         self.process = process
         self.chip: Final = target if target and target.dsp else None
         """Whose DSPs its products take. Without one they are made of LUTs."""
+        self._family = target.family if target else None
+        self.adder_inputs: Final = 3 if self._family else 2
         self._dsps_taken: list[int] = []
         self.loop = laksa.FlatLoopOp(iterations)
         self.loop.location = process.location
@@ -43,6 +49,8 @@ class Builder(Arithmetic):
 
     def finish(self) -> laksa.FlatLoopOp:
         self.process.body.block.add_op(self.loop)
+        if self._family:
+            fuse_adders(self.loop)
         narrow(self.process)
         return self.loop
 
@@ -54,7 +62,7 @@ class Builder(Arithmetic):
     def multiplies_since(self, mark: Operation | None) -> bool:
         """Whether an operation after `mark` takes a DSP."""
         op = mark.next_op if mark else self.loop.body.block.first_op
-        while op and not (isinstance(op, laksa.ComputeOp) and op.kind.data == "mul"):
+        while op and not (isinstance(op, laksa.ComputeOp) and op.kind.data in laksa.ON_DSPS):
             op = op.next_op
         return op is not None
 
@@ -70,7 +78,43 @@ class Builder(Arithmetic):
         """One for the same loop that leaves all registers to the scheduler."""
         twin = copy(self)
         twin._is_eager = True
+        self.loop.eager = UnitAttr()
         return twin
+
+    @property
+    def has_cascades(self) -> bool:
+        """A cascade takes a cycle for each term, so an eager loop has none."""
+        return self._family is not None and not self._is_eager
+
+    def add_up(
+        self, terms: Sequence[Value], factors: Sequence[Table], known: Range | None = None
+    ) -> Value:
+        """One adder. Each factor is a power of two, and in each lane one of them is positive."""
+        pairs = map(self._with_short_factor, terms, factors)
+        operands = tuple(value for pair in pairs for value in pair)
+        if known is None and all(isinstance(term, Table) and term.row is None for term in terms):
+            return self.compute("sum", *operands)
+        span = known or result_range("sum", [value.range for value in operands])
+        width = max(value.width for value in operands)
+        return self.after_an_adder(self._compute("sum", operands, span.lanes(width), span))
+
+    def _with_short_factor(self, term: Value, factor: Table) -> tuple[Value, Value]:
+        if factor.range.bits <= _LONGEST_FACTOR:
+            return term, factor
+        shifts = np.array([abs(own).bit_length() - 1 for own in factor.rows[0].tolist()])
+        return self.compute("shl", term, constant(shifts)), constant(np.sign(factor.rows))
+
+    def after_an_adder(self, value: Value) -> Value:
+        """A chip of small LUTs is slow enough without chains of them."""
+        return value if self._family else self.registered(value)
+
+    def multiply_add(self, a: Value, b: Value, addend: Value, less: Value) -> Value:
+        """One DSP. `addend` is a constant, or what another has given for this use alone."""
+        width = max(a.width, b.width)
+        operands = [self.ssa(value) for value in (a, b, addend, less)[: 3 + (number(less) != 0)]]
+        lanes = laksa.CASCADE._replace(width=width)
+        op = self.emit(laksa.ComputeOp, operands, lanes, {"kind": StringAttr("mac")})
+        return Wire(op.results[0], width, Range(lanes.low, lanes.high))
 
     def take_dsps(self, count: int) -> bool:
         """If the chip has so many left."""

@@ -3,6 +3,7 @@
 They decide which iterations touch which channel and address, so timing never depends on data.
 """
 
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -47,7 +48,8 @@ class Control:
         pure = laksa.ConstantOp | laksa.ComputeOp | laksa.ShuffleOp | laksa.Counting
         while op := self._seen.next_op if self._seen else self._loop.body.block.first_op:
             self._seen = op
-            if isinstance(op, pure) and all(value.owner in self._known for value in op.operands):
+            is_pure = isinstance(op, pure) and not laksa.is_kind(op, "mac")
+            if is_pure and all(value.owner in self._known for value in op.operands):
                 self._known[op] = len(self._known)
             elif isinstance(op, laksa.Counting):
                 raise error_at(op, "this counter depends on data")
@@ -106,7 +108,7 @@ class Control:
     def _add_up(self, op: laksa.ComputeOp) -> list[Sum] | None:
         """If `op` is linear."""
         kind, lanes = op.kind.data, lanes_of(op.result)
-        if kind not in ("add", "sub", "mul", "shl", "cast"):
+        if kind not in ("add", "sub", "mul", "shl", "cast", "sum"):
             return None
         operands = []
         for position, value in enumerate(op.operands):
@@ -149,7 +151,10 @@ class Control:
         return (steps if step == 1 else apply(np.multiply, steps, step)) % modulus
 
 
-def _linear(kind: str, first: Sum, second: Sum | None = None) -> Sum | None:
+def _linear(kind: str, first: Sum, second: Sum | None = None, *others: Sum) -> Sum | None:
+    if kind == "sum" and second:
+        terms = zip((first, *others[::2]), (second, *others[1::2]), strict=True)
+        return reduce(Sum.plus, (term.times(factor.constant) for term, factor in terms))
     if second is None:
         return first
     if kind in ("add", "sub"):

@@ -1,6 +1,7 @@
 """What each kind of `laksa.compute` gives on known numbers."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _FUNCTIONS: dict[str, Callable[..., Integers]] = {
     "lt": np.less,
     "le": np.less_equal,
     "select": np.where,
+    "sum": lambda *operands: reduce(np.add, map(np.multiply, operands[::2], operands[1::2])),
 }
 
 

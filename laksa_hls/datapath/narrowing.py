@@ -15,6 +15,7 @@ from laksa_hls.dialects.traversal import reachable
 _LOW_BITS_SUFFICE = {
     **dict.fromkeys(("add", "sub", "and", "or", "xor", "cast"), (0, 1)),
     "shl": (0,),
+    "sum": (0, 2, 4),
     "select": (1, 2),
 }
 

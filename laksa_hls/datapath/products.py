@@ -1,6 +1,6 @@
 """Products and dot products, cut to the size of the target's DSP or made of LUTs."""
 
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 from xdsl.dialects.builtin import LocationAttr
@@ -8,16 +8,15 @@ from xdsl.dialects.builtin import LocationAttr
 from laksa_hls.datapath import exact
 from laksa_hls.datapath.adders import (
     Term,
-    adder,
-    halve,
-    reduce_groups,
+    add_groups,
+    counted,
     signed_digits,
     sum_groups,
-    sum_parts,
     sum_terms,
     weighted_sum,
 )
 from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.cascades import Factor, Packing, packed_dot, packing_of
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.shift_add import constant_dot
 from laksa_hls.datapath.values import FALSE, Table, Value, Wire, number, table
@@ -41,38 +40,59 @@ def multiply(builder: Builder, a: Value, b: Value, bits: int | None = None) -> V
     if isinstance(b, Table) and b.row is None:
         if _prefers_adders(builder, a, b.rows):
             if (factor := number(b)) is not None:
-                return builder.splat(weighted_sum(builder, [(a, factor)], registered=True), width)
+                return builder.splat(weighted_sum(builder, [(a, factor)], is_tree=True), width)
             return constant_dot(builder, a, np.arange(width)[None] % a.width, b.rows)
     elif not builder.chip or _row_luts(a, b) <= _LUTS_WORTH_A_DSP:
-        return _multiply_by_rows(builder, a, b, bits)
+        return sum_terms(builder, _rows(builder, a, b, bits))
     return _multiply_on_dsps(builder, a, b, bits)
 
 
 def dot(
     builder: Builder,
-    a: Value,
-    a_picks: Integers,
-    b: Value,
-    b_picks: Integers,
+    a: Factor,
+    b: Factor,
     bits: int,
     summed_at: LocationAttr | None = None,
+    start: Value = FALSE,
 ) -> Value:
-    """Lane m is the sum over k of `a[a_picks[k, m]] * b[b_picks[k, m]]`, right in `bits` bits."""
-    summed_at = summed_at or builder.location
-    if packing := packing_of(builder, a, a_picks, b, b_picks):
-        sides = [(a, a_picks), (b, b_picks)]
-        shared, paired = sides[packing.shared], sides[not packing.shared]
-        return _packed_dot(builder, *shared, *paired, packing.gap, summed_at)
-    if isinstance(a, Table):
-        a, a_picks, b, b_picks = b, b_picks, a, a_picks
-    if isinstance(b, Table) and b.row is None and _prefers_adders(builder, a, b.rows):
-        return constant_dot(builder, a, a_picks, b.rows[0, b_picks])
-    if isinstance(b, Table) and _is_ternary(b) and isinstance(a, Wire) and len(a_picks) > 2:
-        # With fewer terms, the table of corrections would outgrow the weights.
-        return _ternary_dot(builder, a, a_picks, b, b_picks, summed_at)
-    products = multiply(builder, builder.shuffle(a, a_picks), builder.shuffle(b, b_picks), bits)
+    """Lane m is `start` and the sum over k of the factors' `picks[k, m]`, right in `bits` bits."""
+    width, summed_at = a.picks.shape[1], summed_at or builder.location
+    if packing := dsp_packing(builder, a, b):
+        parts = packed_dot(builder, a, b, packing)
+    else:
+        (values, picks), (weights, places) = (b, a) if isinstance(a.value, Table) else (a, b)
+        is_fixed = isinstance(weights, Table) and weights.row is None
+        if is_fixed and _prefers_adders(builder, values, (rows := cast(Table, weights).rows)):
+            if isinstance(start, Table) and start.row is None:
+                return constant_dot(builder, values, picks, rows[0, places], start.rows[0])
+            parts = [constant_dot(builder, values, picks, rows[0, places])]
+        elif _is_ternary(weights) and isinstance(values, Wire) and len(picks) > 2:
+            # With fewer terms, the table of corrections would outgrow the weights.
+            parts = _ternary_dot(builder, values, picks, cast(Table, weights), places)
+        else:
+            parts = _products(
+                builder,
+                builder.shuffle(values, picks),
+                builder.shuffle(weights, places),
+                bits,
+                width,
+            )
     builder.location = summed_at
-    return sum_groups(builder, products, a_picks.shape[1])
+    return add_groups(builder, [*parts, builder.splat(start, width)], width)
+
+
+def _products(builder: Builder, a: Value, b: Value, bits: int, width: int) -> list[Value]:
+    """Groups of `width` lanes that add up to the same as those of `a * b`."""
+    is_fixed = any(isinstance(value, Table) and value.row is None for value in (a, b))
+    on_dsps = builder.chip and _row_luts(a, b) > _LUTS_WORTH_A_DSP
+    if is_fixed or on_dsps or a.zeros + b.zeros or isinstance(a, Table):
+        return [multiply(builder, a, b, bits)]
+    # Rows of one significance make narrower adders than the rows of one product.
+    rows = [
+        row._replace(value=sum_groups(builder, row.value, width))
+        for row in _rows(builder, a, b, bits)
+    ]
+    return [sum_terms(builder, rows)]
 
 
 def _is_ternary(weights: Value) -> bool:
@@ -80,13 +100,8 @@ def _is_ternary(weights: Value) -> bool:
 
 
 def _ternary_dot(
-    builder: Builder,
-    values: Wire,
-    picks: Integers,
-    weights: Table,
-    weight_picks: Integers,
-    summed_at: LocationAttr,
-) -> Value:
+    builder: Builder, values: Wire, picks: Integers, weights: Table, weight_picks: Integers
+) -> list[Value]:
     """A negative weight inverts its value's bits, which for a single bit is XNOR and popcount.
 
     What inverting lacks of negating follows from the weights alone, and is added once.
@@ -105,45 +120,21 @@ def _ternary_dot(
                 term = builder.compute(kind, term, bits)
         return builder.named(builder.wrap(term, lanes.bits, signed=lanes.signed), "term")
 
-    total = sum_parts(builder, terms, picks.size, picks.shape[1])
-    builder.location = summed_at
     lack = is_negative[:, weight_picks].sum(axis=1) * (1 if lanes.signed else -lanes.high)
-    return builder.compute("add", total, table(lack, row, "inverted"))
+    return [*counted(builder, terms, picks.size, picks.shape[1]), table(lack, row, "inverted")]
 
 
-class Packing(NamedTuple):
-    """Two products in one DSP, as `((high << gap) + low) * shared`."""
-
-    shared: int
-    """Which of the two factors they have in common."""
-    gap: int
-    bits: int
-    """Of the other factor, with a sign."""
-
-
-def packing_of(
-    builder: Builder, a: Value, a_picks: Integers, b: Value, b_picks: Integers
-) -> Packing | None:
-    """How `dot` pairs its products, if the operands allow it."""
-    sides, order = [(a, a_picks), (b, b_picks)], (1, 0) if isinstance(a, Table) else (0, 1)
-    varying, weights = (sides[side][0] for side in order)
-    is_fixed = isinstance(weights, Table) and weights.row is None
-    if not builder.chip or not builder.chip.packs_products or _is_ternary(weights):
+def dsp_packing(builder: Builder, a: Factor, b: Factor) -> Packing | None:
+    """How `dot` puts its products on DSPs, if each is worth one and fits it."""
+    varying, weights = (b.value, a.value) if isinstance(a.value, Table) else (a.value, b.value)
+    if not builder.chip or _is_ternary(weights) or isinstance(varying, Table):
         return None
+    is_fixed = isinstance(weights, Table) and weights.row is None
     if is_fixed and _prefers_adders(builder, varying, cast(Table, weights).rows):
         return None
-    wide, narrow = builder.chip.multiplier_bits
-    for side in order:
-        (shared, picks), (paired, _) = sides[side], sides[not side]
-        gap = wide - _signed_bits(paired) - 1
-        fits = _product_bits(a, b) <= gap and _signed_bits(shared) <= narrow
-        if fits and len(_pair_sums(picks)[0]) < picks.shape[1]:
-            return Packing(side, gap, _signed_bits(paired))
-    return None
-
-
-def _product_bits(a: Value, b: Value) -> int:
-    return Range.spanning(exact.result_range("mul", [a.range, b.range]), Range(-1, 0)).lanes().bits
+    packing = packing_of(builder, a, b)
+    is_small = _row_luts(varying, weights) <= _LUTS_WORTH_A_DSP and not is_fixed
+    return None if packing and packing.at_once == 1 and is_small else packing
 
 
 def _prefers_adders(builder: Builder, value: Value, factors: Integers) -> bool:
@@ -158,7 +149,7 @@ def _row_luts(a: Value, b: Value) -> int:
     return 0 if narrow == 1 else 2 * narrow * wide
 
 
-def _multiply_by_rows(builder: Builder, a: Value, b: Value, bits: int | None) -> Value:
+def _rows(builder: Builder, a: Value, b: Value, bits: int | None) -> list[Term]:
     narrow, wide = sorted((a, b), key=lambda value: value.lanes.bits)
     lanes = narrow.lanes
     rows = []
@@ -166,7 +157,7 @@ def _multiply_by_rows(builder: Builder, a: Value, b: Value, bits: int | None) ->
         bit = builder.wrap(builder.compute("shr", builder.wire(narrow), place), 1, signed=False)
         is_sign = lanes.signed and place == lanes.bits - 1
         rows.append(Term(builder.mask(bit, wide, 0), place, is_sign))
-    return sum_terms(builder, rows, registered=True)
+    return rows
 
 
 def _multiply_on_dsps(builder: Builder, a: Value, b: Value, bits: int | None) -> Value:
@@ -188,7 +179,7 @@ def _multiply_on_dsps(builder: Builder, a: Value, b: Value, bits: int | None) ->
     for i, j in places(ports):
         pieces = _piece(builder, a, i, ports[0]), _piece(builder, b, j, ports[1])
         terms.append(Term(multiply(builder, *pieces), i + j))
-    total = sum_terms(builder, terms, registered=True)
+    total = sum_terms(builder, terms)
     product = exact.result_range("mul", [a.range, b.range])
     complete = bits is None or _signed_bits(a) + _signed_bits(b) <= bits
     return builder.assume(total, product) if complete and len(terms) > 2 else total
@@ -203,68 +194,3 @@ def _piece(builder: Builder, value: Value, shift: int, port: int) -> Value:
     piece = builder.compute("shr", value, shift)
     is_top = _signed_bits(value) - shift <= port
     return piece if is_top else builder.wrap(piece, port - 1, signed=False)
-
-
-def _packed_dot(
-    builder: Builder,
-    shared: Value,
-    shared_picks: Integers,
-    paired: Value,
-    paired_picks: Integers,
-    gap: int,
-    summed_at: LocationAttr,
-) -> Value:
-    product = exact.result_range("mul", [shared.range, paired.range])
-    # The spare bits below the gap let a few packed products be added before they are parted.
-    spare = gap - _product_bits(shared, paired)
-    lows, highs = _pair_sums(shared_picks)
-    pairs = np.stack([paired_picks[:, lows].ravel(), paired_picks[:, highs].ravel()])
-    distinct, order = _distinct_columns(pairs)
-    low, high = (builder.shuffle(paired, picks) for picks in distinct)
-    packed = builder.shuffle(builder.named(_pack(builder, low, high, gap), "pair"), order)
-    factor = builder.shuffle(shared, shared_picks[:, lows])
-    sums = builder.named(builder.compute("mul", packed, factor), "product_pair")
-
-    builder.location = summed_at
-    width, terms = len(lows), 1
-    while sums.width > width and terms < 1 << spare:
-        sums, terms = builder.concat(halve(builder, adder(builder), sums, width)), 2 * terms
-    span = Range(min(0, terms * product.low), max(0, terms * product.high))
-    low_sums = builder.wrap(sums, gap, signed=True)
-    rounded = builder.compute("add", builder.compute("shr", sums, gap - 1), 1)
-    high_sums = builder.compute("shr", rounded, 1)
-    parts = [
-        builder.registered(builder.named(builder.assume(part, span), name))
-        for part, name in ((low_sums, "low_part"), (high_sums, "high_part"))
-    ]
-    totals = [reduce_groups(builder, adder(builder), part, width) for part in parts]
-    places = np.empty(shared_picks.shape[1], np.int64)
-    places[highs], places[lows] = width + np.arange(width), np.arange(width)
-    return builder.shuffle(totals, places)
-
-
-def _pair_sums(picks: Integers) -> tuple[list[int], list[int]]:
-    """Pairs the sums that read the same lanes. One that is left over pairs with itself."""
-    alike: dict[bytes, list[int]] = {}
-    for index, column in enumerate(picks.T):
-        alike.setdefault(column.tobytes(), []).append(index)
-    halves = ((group, (len(group) + 1) // 2) for group in alike.values())
-    pairs = [group[at::half] for group, half in halves for at in range(half)]
-    return [pair[0] for pair in pairs], [pair[-1] for pair in pairs]
-
-
-def _distinct_columns(pairs: Integers) -> tuple[Integers, Integers]:
-    """The distinct columns in order of first appearance, and which of them each column is."""
-    keys = pairs[0] * (int(pairs.max()) + 1) + pairs[1]
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    return pairs[:, firsts[order]], np.argsort(order)[inverse]
-
-
-def _pack(builder: Builder, low: Value, high: Value, gap: int) -> Value:
-    if isinstance(low, Table) and isinstance(high, Table) and low.row is not None:
-        # With the low weight's borrow stored in the high one, packing takes only wires.
-        high = builder.wire(builder.compute("add", high, builder.compute("shr", low, gap)))
-        field = builder.wrap(builder.wire(low), gap, signed=False)
-        return builder.compute("or", builder.compute("shl", high, gap), field)
-    return builder.compute("add", builder.compute("shl", high, gap), low)

@@ -9,10 +9,9 @@ A scheduled loop has the attributes `ii` and `issue`, and each operation in it h
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Self, cast
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, UnitAttr, i64
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, StringAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Dialect, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -24,14 +23,27 @@ from xdsl.irdl import (
     region_def,
     result_def,
     traits_def,
-    var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import NoTerminator
-from xdsl.utils.exceptions import VerifyException
 
 from laksa_hls.dialects.dfg import InputType, OutputType, ProcessOp
+from laksa_hls.dialects.laksa_lanes import ARITY as ARITY
+from laksa_hls.dialects.laksa_lanes import CASCADE as CASCADE
+from laksa_hls.dialects.laksa_lanes import CONDITION as CONDITION
+from laksa_hls.dialects.laksa_lanes import ON_DSPS as ON_DSPS
+from laksa_hls.dialects.laksa_lanes import ComputeOp as ComputeOp
+from laksa_hls.dialects.laksa_lanes import ConstantOp as ConstantOp
+from laksa_hls.dialects.laksa_lanes import LaksaOp as LaksaOp
+from laksa_hls.dialects.laksa_lanes import ShuffleOp as ShuffleOp
+from laksa_hls.dialects.laksa_lanes import factors_of as factors_of
+from laksa_hls.dialects.laksa_lanes import integer as integer
+from laksa_hls.dialects.laksa_lanes import is_constant as is_constant
+from laksa_hls.dialects.laksa_lanes import is_kind as is_kind
+from laksa_hls.dialects.laksa_lanes import next_link as next_link
+from laksa_hls.dialects.laksa_lanes import parse_defined_value as parse_defined_value
+from laksa_hls.dialects.laksa_lanes import require as require
 from laksa_hls.dialects.lanes import (
     Integers,
     Lanes,
@@ -41,7 +53,6 @@ from laksa_hls.dialects.lanes import (
     unpack_array,
 )
 
-CONDITION = Lanes(1, 1, signed=False)
 SOURCE = "source"
 """Of an operation from a loop with stages: numbers for that loop, and for its operation there."""
 STAGE = "stage"
@@ -50,26 +61,6 @@ PART = "part"
 """The part of a software pipeline that an operation came from."""
 
 STORAGE_KINDS = ("registers", "lut", "bram")
-
-ARITY = {
-    "cast": 1,
-    **dict.fromkeys(("add", "sub", "mul", "and", "or", "xor", "min", "max"), 2),
-    **dict.fromkeys(("shl", "shr"), 2),  # by an unsigned amount; `shr` rounds down
-    **dict.fromkeys(("div", "rem"), 2),  # of unsigned operands; the divisor is never 0
-    **dict.fromkeys(("eq", "ne", "lt", "le"), 2),
-    "select": 3,
-}
-"""The kinds of `laksa.compute`, and how many operands each takes."""
-
-
-@lru_cache(maxsize=1024)
-def integer(value: int) -> IntegerAttr:
-    return IntegerAttr(value, i64)
-
-
-def require(condition: bool, message: str) -> None:
-    if not condition:
-        raise VerifyException(message)
 
 
 def _require_condition(*values: SSAValue) -> None:
@@ -80,43 +71,6 @@ def _require_token(value: SSAValue, port: Attribute) -> None:
     token, lanes = cast(InputType | OutputType, port), lanes_of(value)
     fits = (lanes.width, lanes.bits) == (math.prod(token.shape), token.element.bitwidth)
     require(fits, "the value's lanes and bits differ from those of the port's token")
-
-
-class LaksaOp(IRDLOperation):
-    """Shares one syntax: `laksa.NAME "KIND"? OPERANDS {ATTRIBUTES} (: RESULT_TYPE)?`."""
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        kind = parser.parse_optional_str_literal()
-        operands = []
-        if parser.parse_optional_punctuation("(") is not None:
-            operands = parser.parse_comma_separated_list(
-                Parser.Delimiter.NONE, lambda: parse_defined_value(parser)
-            )
-            parser.parse_punctuation(")")
-        attributes = parser.parse_optional_attr_dict()
-        if kind is not None:
-            attributes["kind"] = StringAttr(kind)
-        types = [parser.parse_type()] if parser.parse_optional_punctuation(":") else []
-        return cls.create(operands=operands, result_types=types, attributes=attributes)
-
-    def print(self, printer: Printer) -> None:
-        if "kind" in self.attributes:
-            printer.print_string(f" {self.attributes['kind']}")
-        if self.operands:
-            with printer.in_parens():
-                printer.print_list(self.operands, printer.print_ssa_value)
-        printer.print_op_attributes(self.attributes, reserved_attr_names=("kind",))
-        for result in self.results:
-            printer.print_string(f" : {result.type}")
-
-
-def parse_defined_value(parser: Parser) -> SSAValue:
-    operand = parser.parse_unresolved_operand()
-    defined = parser.ssa_values.get(operand.operand_name, ())
-    if operand.index >= len(defined):
-        parser.raise_error(f"%{operand.operand_name} is used before its definition", operand.span)
-    return defined[operand.index]
 
 
 @irdl_op_definition
@@ -174,76 +128,6 @@ class MemoryOp(LaksaOp):
         for words in (given for given in (self.contents, self.initial) if given is not None):
             shape = (self.words, self.word.data.width)
             require(words.get_shape() == shape, "the contents are not depth x lanes")
-
-
-@irdl_op_definition
-class ConstantOp(LaksaOp):
-    name = "laksa.constant"
-    value = attr_def(DenseIntOrFPElementsAttr)
-    result = result_def(LanesType)
-
-    @property
-    def values(self) -> Integers:
-        return unpack_array(self.value)
-
-    def verify_(self) -> None:
-        lanes, values = lanes_of(self.result), self.values
-        require(values.shape == (lanes.width,), "a constant has one value for each lane")
-        require(lanes.holds(int(values.min()), int(values.max())), "a value exceeds its type")
-
-
-@irdl_op_definition
-class ComputeOp(LaksaOp):
-    """Lane-wise arithmetic. With `registered`, nothing may follow it within the same stage.
-
-    With `apart`, synthesis must not merge this adder with the next into a tree of its own.
-    """
-
-    name = "laksa.compute"
-    kind = attr_def(StringAttr)
-    registered = opt_attr_def(UnitAttr)
-    apart = opt_attr_def(UnitAttr)
-    inputs = var_operand_def(LanesType)
-    result = result_def(LanesType)
-
-    def verify_(self) -> None:
-        kind, lanes = self.kind.data, [lanes_of(value) for value in self.inputs]
-        require(kind in ARITY, f"unknown kind `{kind}`")
-        require(len(lanes) == ARITY[kind], f"`{kind}` takes {ARITY[kind]} operands")
-        width = lanes_of(self.result).width
-        require(all(operand.width in (1, width) for operand in lanes), "the operands' lanes differ")
-        if kind == "select":
-            require(lanes[0][1:] == CONDITION[1:], "`select` chooses by lanes of ui1")
-        if kind in ("shl", "shr", "div", "rem"):
-            unsigned = lanes[1:] if kind in ("shl", "shr") else lanes
-            require(
-                not any(operand.signed for operand in unsigned), f"`{kind}` has a signed operand"
-            )
-
-
-@irdl_op_definition
-class ShuffleOp(LaksaOp):
-    """Wires only: picks lanes, by position, from its inputs laid end to end."""
-
-    name = "laksa.shuffle"
-    picks = attr_def(DenseIntOrFPElementsAttr)
-    inputs = var_operand_def(LanesType)
-    result = result_def(LanesType)
-
-    @property
-    def positions(self) -> Integers:
-        return unpack_array(self.picks)
-
-    def verify_(self) -> None:
-        lanes, positions = lanes_of(self.result), self.positions
-        inputs = [lanes_of(value) for value in self.inputs]
-        require(positions.shape == (lanes.width,), "a shuffle has one pick for each lane")
-        available = sum(source.width for source in inputs)
-        require(0 <= positions.min() <= positions.max() < available, "a pick is out of range")
-        require(
-            all(lanes.holds(source.low, source.high) for source in inputs),
-            "the result is too narrow",
-        )
 
 
 @irdl_op_definition
@@ -423,6 +307,8 @@ class FlatLoopOp(IRDLOperation):
     wanted_ii = opt_attr_def(IntegerAttr)
     issue = opt_attr_def(IntegerAttr)
     """The cycle in which an iteration takes its inputs and reserves room for its outputs."""
+    eager = opt_attr_def(UnitAttr)
+    """Whether it writes as early as it can, whatever that costs in registers."""
     body = region_def("single_block")
     traits = traits_def(NoTerminator())
 
@@ -467,10 +353,6 @@ Issuing = ReadOp | WriteOp | SectionOp
 """What has a guard that an iteration needs before it can issue."""
 
 
-def is_constant(value: SSAValue) -> bool:
-    return isinstance(value.owner, ConstantOp)
-
-
 def flat_loop(process: ProcessOp) -> FlatLoopOp:
     return cast(FlatLoopOp, process.body.block.last_op)
 
@@ -478,7 +360,7 @@ def flat_loop(process: ProcessOp) -> FlatLoopOp:
 def dsps(process: ProcessOp) -> int:
     """Each product has been cut to the size of one."""
     computes = (op for op in flat_loop(process).ops if isinstance(op, ComputeOp))
-    return sum(lanes_of(op.result).width for op in computes if op.kind.data == "mul")
+    return sum(lanes_of(op.result).width for op in computes if op.kind.data in ON_DSPS)
 
 
 def memories(process: ProcessOp) -> list[MemoryOp]:

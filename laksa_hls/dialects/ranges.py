@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from laksa_hls.dialects.builtin import MAX_WIDTH
@@ -66,6 +67,9 @@ def result_range(kind: str, operands: Sequence[Range]) -> Range:
             return Range(max(a.low, b.low), max(a.high, b.high))
         case "mul":
             return corners(operator.mul, a, b)
+        case "sum":
+            terms = list(map(partial(corners, operator.mul), operands[::2], operands[1::2]))
+            return Range(*map(sum, zip(*terms, strict=True)))
         case "shl":
             return corners(operator.lshift, a, b)
         case "shr":

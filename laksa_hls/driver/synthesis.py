@@ -24,7 +24,7 @@ _XILINX_LUTRAM = {
 _XILINX_CELLS = {
     "dsp": {"DSP48.*": 1},
     "bram18": {"RAMB18.*": 1, "RAMB36.*": 2},
-    "lut": {"LUT.|INV": 1, **_XILINX_LUTRAM},
+    "lut": {"LUT.|LUT6_2|INV": 1, **_XILINX_LUTRAM},
     "ff": {"FD.*": 1},
     "lutram": _XILINX_LUTRAM,
     "uram": {"URAM288.*": 1},

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from laksa_hls.datapath.cascades import Packing
 from laksa_hls.datapath.exact import Range
-from laksa_hls.datapath.products import Packing
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.lowering.gather import Gather

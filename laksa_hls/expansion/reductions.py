@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from laksa_hls.datapath.adders import Combine, reduce_groups, sum_groups
+from laksa_hls.datapath.adders import Combine, add_groups, counted, reduce_groups
 from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.cascades import Factor
 from laksa_hls.datapath.delay import Delay
 from laksa_hls.datapath.exact import Range, result_range
 from laksa_hls.datapath.nest import Nest
-from laksa_hls.datapath.products import dot, packing_of
-from laksa_hls.datapath.values import Table, Value
+from laksa_hls.datapath.products import dot, dsp_packing
+from laksa_hls.datapath.values import FALSE, Table, Value
 from laksa_hls.dialects import kernel
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.lanes import Integers
@@ -45,7 +46,8 @@ class Reduction:
         builder, bits, name = self._builder, bit_width(op.result.type), op.combiner
         combine: Combine = partial(builder.compute, "add")
         if name == "addi":
-            part, reach = self._sum(op, terms)
+            # Without an accumulator, the initial value is just one more term.
+            part, reach = self._sum(op, terms, FALSE if self._loops else initial)
             span = Range.spanning(result_range("add", [initial.range, reach]), Range(0, 0))
             span = span if span.lanes().bits <= bits else signed_range(bits)
         else:
@@ -63,25 +65,28 @@ class Reduction:
             return builder.assume(builder.wrap(value, lanes.bits, signed=lanes.signed), span)
 
         if not self._loops:
-            return fit(combine(initial, part))
+            return fit(part if name == "addi" else combine(initial, part))
         delay = self.delay(op, span)
         so_far = builder.named(builder.select(self.first, fit(initial), delay.output), "so_far")
         delay.feed(total := fit(combine(so_far, part)))
         return total
 
-    def _sum(self, op: kernel.ReductionOp, terms: Sequence[Spread]) -> tuple[Value, Range]:
-        """One tile's share of a sum, and the range of any number of the sum's terms."""
+    def _sum(
+        self, op: kernel.ReductionOp, terms: Sequence[Spread], start: Value
+    ) -> tuple[Value, Range]:
+        """`start` and one tile's share of a sum, and the range of any number of the sum's terms."""
         builder, lanes = self._builder, self._lanes
         if len(terms) == 1:
             values = terms[0].expand(builder)
-            part, term = sum_groups(builder, values, lanes), values.range
+            groups = counted(builder, partial(builder.shuffle, values), values.width, lanes)
+            part = add_groups(builder, [*groups, builder.splat(start, lanes)], lanes)
+            term = values.range
         else:
-            a, b = terms
-            factors = a.value, a.picks.reshape(-1, lanes), b.value, b.picks.reshape(-1, lanes)
-            if packing := packing_of(builder, *factors):
+            a, b = (Factor(value, picks.reshape(-1, lanes)) for value, picks in terms)
+            if (packing := dsp_packing(builder, a, b)) and packing.at_once > 1:
                 self._bindings.packings[op] = packing
             builder.location = terminator_of(op.body.block).location
-            part = dot(builder, *factors, bit_width(op.result.type), op.location)
+            part = dot(builder, a, b, bit_width(op.result.type), op.location, start)
             builder.location = op.location
             for varying, weights in (terms, terms[::-1]):
                 if reach := self._weighted(varying.value.range, *weights):

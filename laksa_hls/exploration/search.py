@@ -87,7 +87,7 @@ class Search:
                     yield from self._with_fewer_luts(rung, figures)
 
     def _with_fewer_luts(self, probe: Probe, figures: Figures) -> list[Probe]:
-        dsp_price, _ = prices(self._options.target)
+        dsp_price = prices(self._options.target)[0]
         is_lopsided = _LOPSIDED * dsp_price * max(1, figures.dsp) < figures.lut
         return [probe._replace(lut=int(_FEWER_LUTS * figures.lut))] * is_lopsided
 

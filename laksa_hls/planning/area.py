@@ -15,7 +15,7 @@ from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.planning.memory_area import Memory, memory_of, ram
 from laksa_hls.report import Budget
 from laksa_hls.scheduling.loops import Pipeline
-from laksa_hls.scheduling.operators import stage_ns, timing_of
+from laksa_hls.scheduling.operators import low_zeros, passed_bits, stage_ns, timing_of
 from laksa_hls.targets import Target
 
 _SHORTEST_SHIFT_REGISTER = 3
@@ -38,19 +38,20 @@ class Area:
 
     def price(self, target: Target) -> float:
         """What it costs in LUTs, with each memory of the cheapest kind."""
-        dsp, block = prices(target)
+        dsp, block, ff = prices(target)
         stored = sum(min(memory.fabric_luts, block * memory.blocks) for memory in self.memories)
-        return self.lut + dsp * self.dsp + stored
+        return self.lut + dsp * self.dsp + ff * self.ff + stored
 
 
-def prices(target: Target) -> tuple[float, float]:
-    """Of a DSP and a block RAM, in LUTs: a hundredth of each resource costs the same."""
-    return target.lut / max(1, target.dsp), target.lut / max(1, target.bram18)
+def prices(target: Target) -> tuple[float, float, float]:
+    """Of a DSP, a block RAM and a flip-flop, in LUTs: a hundredth of each costs the same."""
+    dsp, block = (target.lut / max(1, amount) for amount in (target.dsp, target.bram18))
+    return dsp, block, 1 / target.fabric.ff_per_lut
 
 
 def price_of(target: Target, used: Budget) -> float:
-    dsp, block = prices(target)
-    return used.lut + dsp * used.dsp + block * used.bram18
+    dsp, block, ff = prices(target)
+    return used.lut + dsp * used.dsp + block * used.bram18 + ff * (used.ff or 0)
 
 
 def fifo_area(target: Target, depth: int, bits: int) -> Area:
@@ -76,9 +77,10 @@ def register_area(target: Target, pipeline: Pipeline) -> Area:
     for op, cycle in pipeline.cycles.items():
         if op.results:
             bits = lanes_of(op.results[0]).total_bits
-            # A channel or a memory has the first register of what is read from it.
-            cycle = pipeline.ready(op) if isinstance(op, laksa.ReadOp) else cycle
-            held = pipeline.last_use(op) - cycle + isinstance(op, laksa.Counting)
+            # A channel has the first register of what is read from it, and a DSP its own.
+            has_own = isinstance(op, laksa.ReadOp) or laksa.is_kind(op, "mac")
+            cycle = pipeline.ready(op) if has_own else cycle
+            held = max(0, pipeline.last_use(op) - cycle) + isinstance(op, laksa.Counting)
             waits = pipeline.last_use(op) - max(cycle, pipeline.issue)
             waits -= isinstance(op, laksa.LoadOp)
             if target.has_shift_registers and waits >= _SHORTEST_SHIFT_REGISTER:
@@ -92,7 +94,7 @@ def likely_registers(target: Target, process: ProcessOp) -> Area:
     """Before there is a schedule: a result ends a stage about as often as it fills one."""
     flip_flops = 0.0
     for op in laksa.flat_loop(process).ops:
-        if isinstance(op, laksa.ComputeOp):
+        if isinstance(op, laksa.ComputeOp) and op.kind.data != "mac":
             timing = timing_of(op, target)
             stages = timing.latency or timing.incoming_ns / stage_ns(target)
             flip_flops += lanes_of(op.result).total_bits * stages
@@ -105,6 +107,8 @@ def _luts(op: Operation) -> float:
     if isinstance(op, laksa.CountdownOp):
         laps = len(op.lengths)
         return 6 + laps.bit_length() + lanes_of(op.result).bits * (1 + math.ceil(laps / 64))
+    if laksa.is_kind(op, "sum"):
+        return int((lanes_of(op.result).bits - passed_bits(op)).sum())
     if isinstance(op, laksa.ComputeOp):
         return lanes_of(op.result).width * _lane_luts(op)
     return 2 if isinstance(op, laksa.ReadOp | laksa.WriteOp | laksa.Update) else 0
@@ -123,7 +127,7 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
         case "and" | "or" | "xor" | "eq" if widest == 1:
             return _MERGED
         case "add" | "sub" if all_vary:
-            return bits - max(map(_low_zeros, varying))
+            return bits - max(map(low_zeros, varying))
         case "add" | "sub":
             return min(bits / 2, sum(map(_ones, op.inputs)))
         case "lt" | "le":
@@ -134,7 +138,7 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
             return bits + widest / (1.5 if all_vary else 3)
         case "and" | "or" | "xor" if all_vary:
             return max(
-                0, min(lanes_of(value).bits for value in varying) - max(map(_low_zeros, varying))
+                0, min(lanes_of(value).bits for value in varying) - max(map(low_zeros, varying))
             )
         case "select" if op.registered and not all_vary:
             return 0
@@ -172,12 +176,3 @@ def _ones(value: SSAValue) -> int:
     if not isinstance(value.owner, laksa.ConstantOp):
         return 0
     return max(int(number).bit_count() if number >= 0 else 64 for number in value.owner.values)
-
-
-def _low_zeros(value: SSAValue) -> int:
-    """The bits below a constant left shift need no logic."""
-    op = value.owner
-    if isinstance(op, laksa.ComputeOp) and op.kind.data == "shl":
-        amount = op.inputs[1].owner
-        return int(amount.values.min()) if isinstance(amount, laksa.ConstantOp) else 0
-    return 0

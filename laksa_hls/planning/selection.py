@@ -118,9 +118,10 @@ class Selection:
     def _variable(self, area: Area, *, is_link: bool = False, extra: float = 0) -> int:
         """It spends `area` when it is 1. A memory that is no link's may move to block RAM."""
         program = self._program
-        dsp_price, block_price = prices(self._target)
+        dsp_price, block_price, ff_price = prices(self._target)
         lut = area.lut + sum(memory.fabric_luts for memory in area.memories)
-        variable = program.variable(lut + dsp_price * area.dsp + extra, binary=not is_link)
+        price = lut + dsp_price * area.dsp + ff_price * area.ff
+        variable = program.variable(price + extra, binary=not is_link)
         lutram = sum(memory.fabric_lutram for memory in area.memories)
         self._usage[variable] = {"lut": lut, "dsp": area.dsp, "ff": area.ff, "lutram": lutram}
         for memory in () if is_link else area.memories:

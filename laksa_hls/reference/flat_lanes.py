@@ -52,6 +52,8 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "lt": lambda a, b: a < b,
     "le": lambda a, b: a <= b,
     "select": lambda condition, a, b: np.where(condition != 0, a, b),
+    "sum": lambda *operands: sum(a * b for a, b in zip(operands[::2], operands[1::2], strict=True)),
+    "mac": lambda a, b, addend, less=0: (a - less) * b + addend,
 }
 
 
@@ -95,6 +97,11 @@ def _undefined(kind: str, result: Lanes, operands: Sequence[Signal]) -> Mask:
     masks = [operand.mask for operand in operands]
     if kind == "select":
         return masks[0] | np.where(operands[0].numbers != 0, masks[1], masks[2])
+    if kind == "mac":
+        a, b, addend, *less = operands
+        if less:
+            a = Signal(a.numbers - less[0].numbers, a.mask | less[0].mask)
+        return _undefined("mul", result, [a, b]) | addend.mask
     undefined: Mask = reduce(np.logical_or, masks)
     if kind in ("and", "mul") or (kind == "or" and result.bits == 1):
         for operand, mask in zip(operands, masks, strict=True):

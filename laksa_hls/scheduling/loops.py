@@ -249,8 +249,7 @@ def _orders(ops: list[Operation], found: list[Hazard]) -> Iterator[Dependence]:
 def _logic(loop: laksa.FlatLoopOp, ops: list[Operation], target: Target) -> Problem:
     """One task for each of `ops`, then one for the issue. The order of accesses is still open."""
     number = {op: position for position, op in enumerate(ops)}
-    is_eager = any(isinstance(op, laksa.ComputeOp) and op.apart for op in ops)
-    tasks = [_task(op, target, is_eager) for op in ops]
+    tasks = [_task(op, target, loop.eager is not None) for op in ops]
     tasks.append(Task("the issue", Timing(), 0, location_of(loop)))
     dependences = [edge for op in ops for edge in _dependences(op, number)]
     ports = [
@@ -267,7 +266,12 @@ def _logic(loop: laksa.FlatLoopOp, ops: list[Operation], target: Target) -> Prob
 def _dependences(op: Operation, number: dict[Operation, int]) -> Iterator[Dependence]:
     issue = len(number)
     for producer in dict.fromkeys(value.owner for value in op.operands):
-        if isinstance(producer, Operation) and producer in number:
+        if not isinstance(producer, Operation) or producer not in number:
+            continue
+        if laksa.next_link(producer) is op:
+            for before, after, gap in ((producer, op, 1), (op, producer, -1)):
+                yield Dependence(number[before], number[after], gap, reason="a cascade of DSPs")
+        else:
             yield Dependence(number[producer], number[op], latency_of(producer), carries_value=True)
     if isinstance(op, laksa.Access | laksa.SectionOp) or latency_of(op) > 1:
         yield Dependence(issue, number[op], 0, reason="its iteration to issue")
@@ -283,6 +287,7 @@ def _task(op: Operation, target: Target, is_eager: bool) -> Task:
     hint = next((value.name_hint for value in (*op.results, *op.operands) if value.name_hint), None)
     bits = sum(lanes_of(result).total_bits for result in op.results)
     label = f"`{name}` of %{hint}" if hint else f"`{name}`"
+    bits *= not laksa.next_link(op)
     is_urgent = is_eager and isinstance(op, laksa.WriteOp)
     return Task(label, timing_of(op, target), bits, location_of(op), is_urgent)
 

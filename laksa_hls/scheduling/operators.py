@@ -2,15 +2,19 @@
 
 import math
 
-from xdsl.ir import Operation
+import numpy as np
+from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import laksa
-from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.dialects.lanes import Integers, lanes_of
 from laksa_hls.scheduling.problem import Timing
 from laksa_hls.targets import Target
 
 _LUTS_IN_A_MULTIPLIER = 6
 """Its delay, which leaves room for other logic only under a slow clock."""
+
+
+_DSP_REGISTERS = 3
 
 
 def stage_ns(target: Target) -> float:
@@ -22,6 +26,8 @@ def latency_of(op: Operation) -> int:
     if isinstance(op, laksa.ComputeOp):
         if op.kind.data in ("div", "rem"):
             return lanes_of(op.inputs[0]).bits
+        if op.kind.data == "mac":
+            return _DSP_REGISTERS
         return int(op.kind.data == "mul" or op.registered is not None)
     return int(isinstance(op, laksa.ReadOp | laksa.LoadOp))
 
@@ -52,6 +58,30 @@ def _shares_a_lut(op: laksa.ComputeOp) -> bool:
     )
 
 
+def passed_bits(op: laksa.ComputeOp) -> Integers:
+    """For each lane of a `sum`, the low bits that only one term has, and that take no logic."""
+    factors = laksa.factors_of(op)
+    shifts = np.log2(abs(factors).astype(float)).astype(np.int64)
+    order, lanes = np.argsort(shifts, axis=0, kind="stable"), np.arange(shifts.shape[1])
+    passed = shifts[np.where(factors[order[0], lanes] > 0, order[1], order[0]), lanes]
+    return np.asarray(np.minimum(passed, lanes_of(op.result).bits - 1))
+
+
+def low_zeros(value: SSAValue) -> int:
+    """The bits below a constant left shift need no logic."""
+    if laksa.is_kind(op := value.owner, "shl") and isinstance(op.inputs[1].owner, laksa.ConstantOp):
+        return int(op.inputs[1].owner.values.min())
+    return 0
+
+
+def is_joining(op: laksa.ComputeOp) -> bool:
+    """Whether an `or` only lays its operands side by side."""
+    return any(
+        not lanes_of(low).signed and lanes_of(low).bits <= low_zeros(high)
+        for low, high in (op.inputs, op.inputs[::-1])
+    )
+
+
 def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
     lut, carry = target.delays.lut_ns, target.delays.carry_ns
     varying = [lanes_of(value).bits for value in op.inputs if not laksa.is_constant(value)]
@@ -61,6 +91,13 @@ def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
             return min(stage_ns(target), _LUTS_IN_A_MULTIPLIER * lut)
         case "div" | "rem":
             return stage_ns(target)
+        case "mac":
+            return lut  # The way there. A register follows.
+        case "sum":
+            chain = lanes_of(op.result).bits - int(passed_bits(op).min())
+            return lut * (len(op.inputs) // 2 - 1) + carry * chain
+        case "or" if is_joining(op):
+            return 0
         case "add" | "sub":
             return lut + carry * lanes_of(op.result).bits
         case "lt" | "le":

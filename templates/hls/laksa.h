@@ -315,27 +315,30 @@ struct FABRIC {
 template <class Multiplier, class A, class B>
 LAKSA_INLINE auto multiply(const A& a, const B& b) { return Multiplier::times(a, b); }
 
-// Sums of products, two to a DSP: `((high << Gap) + low) * shared` holds both. The `Members` sums
-// of a group have one factor of each term in common, and must be given that term in order.
-// Their own factors have `Bits` bits.
-template <class Sum, int Bits, int Gap, int Members, int Groups = 1>
-class PackedSums {
+// So many products to a DSP: `(own[0] + (own[1] << Gap) + ...) * (shared - Centre)` holds them all.
+// The packed factor has `Bits` bits, and no product is below `Least`.
+template <int AtOnce, int Gap, int Bits, int Least, int Centre = 0>
+struct Packing;
+
+// The `Members` sums of a group have one factor of each term in common, and take that term in order.
+template <class Sum, class, int Members, int Groups = 1>
+class PackedSums;
+template <class Sum, int AtOnce, int Gap, int Bits, int Least, int Centre, int Members, int Groups>
+class PackedSums<Sum, Packing<AtOnce, Gap, Bits, Least, Centre>, Members, Groups> {
   Lanes<Sum, Groups * Members> sums = splat<Lanes<Sum, Groups * Members>>(0);
-  Lanes<ap_int<Bits>, Groups> waiting;
+  Lanes<ap_int<Bits>, Groups> packed;
 
  public:
-  template <class Shared>
-  LAKSA_INLINE void add(const Shared& shared, const ap_int<Bits>& own, int member, int group = 0) {
-    const int lane = group * Members + member;
-    if (member % 2 == 1) {
-      const ap_int<Bits + Gap + 1> pair = (ap_int<Bits + Gap>(own) << Gap) + waiting[group];
-      const auto products = multiply<DSP>(pair, shared);
-      sums[lane - 1] += ap_int<Gap>(products);
-      sums[lane] += ((products >> (Gap - 1)) + 1) >> 1;  // with what the low product borrowed
-    } else if (member == Members - 1) {
-      sums[lane] += multiply<DSP>(own, shared);
-    } else {
-      waiting[group] = own;
+  LAKSA_INLINE void add(const ap_int<19>& shared, const ap_int<Bits>& own, int member, int group = 0) {
+    const int place = member % AtOnce, lane = group * Members + member;
+    packed[group] = place ? ap_int<Bits>(packed[group] + (own << place * Gap)) : own;
+    sums[lane] += own * Centre + Least;
+    if (place < AtOnce - 1 && member < Members - 1) return;
+    ap_int<48> products = multiply<DSP>(packed[group], ap_int<18>(shared - Centre));
+  fields: for (int field = 0; field < AtOnce; ++field) {
+      products = products - Least;  // so that it borrows nothing from the next
+      if (field <= place) sums[lane - place + field] += ap_uint<Gap>(products);
+      products = products >> Gap;
     }
   }
   LAKSA_INLINE Sum of(int member, int group = 0) const { return sums[group * Members + member]; }

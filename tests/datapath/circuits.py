@@ -98,4 +98,4 @@ class Circuit:
     @property
     def multipliers(self):
         ops = (op for op in self.builder.loop.ops if isinstance(op, laksa.ComputeOp))
-        return [op for op in ops if op.kind.data == "mul"]
+        return [op for op in ops if op.kind.data in laksa.ON_DSPS]

@@ -1,11 +1,13 @@
 import random
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from laksa_hls.datapath.adders import adder, reduce_groups, weighted_sum
+from laksa_hls.datapath.adders import reduce_groups, sum_groups, weighted_sum
+from laksa_hls.datapath.cascades import Factor
 from laksa_hls.datapath.exact import Range, compact
 from laksa_hls.datapath.products import dot, multiply
 from laksa_hls.datapath.shift_add import constant_dot
@@ -34,7 +36,8 @@ def assert_multipliers_fit(circuit):
     builder = circuit.builder
     assert builder.chip or not circuit.multipliers
     for op in circuit.multipliers:
-        narrow, wide = sorted(lanes.bits + (not lanes.signed) for lanes in map(lanes_of, op.inputs))
+        factors = map(lanes_of, op.inputs[:2])
+        narrow, wide = sorted(lanes.bits + (not lanes.signed) for lanes in factors)
         assert wide <= builder.chip.multiplier_bits[0]
         assert narrow <= builder.chip.multiplier_bits[1]
 
@@ -69,7 +72,7 @@ def test_dot(a_span, b_span, kind, target, use_dsp, rng):
         a_picks = np.array(rng.choices(range(terms), k=terms * sums)).reshape(terms, sums)
     a, a_numbers = operand(circuit, rng, "wire", a_span, terms)
     b, b_numbers = operand(circuit, rng, kind, b_span, terms * sums)
-    sides = rng.choice([(a, a_picks, b, b_picks), (b, b_picks, a, a_picks)])
+    sides = [Factor(a, a_picks), Factor(b, b_picks)][:: rng.choice([1, -1])]
     bits = rng.choice([8, 32, 64])
     expected = (a_numbers[:, a_picks] * b_numbers[:, b_picks]).sum(axis=1)
     assert circuit.run([dot(circuit.builder, *sides, bits)], bits) == [low_bits(expected, bits)]
@@ -89,20 +92,40 @@ def test_packed_products_halve_the_multipliers_and_survive_the_extremes(kind, a_
         b = circuit.input(b_numbers, BYTE)
     else:
         b = table(compact(b_numbers), circuit.builder.iteration)
-    total = dot(circuit.builder, a, a_picks, b, b_picks, 32)
+    total = dot(circuit.builder, Factor(a, a_picks), Factor(b, b_picks), 32)
     circuit.assert_exact(total, (a_numbers[:, a_picks] * b_numbers[:, b_picks]).sum(axis=1))
     assert sum(lanes_of(op.result).width for op in circuit.multipliers) == terms
 
 
+@pytest.mark.parametrize(
+    ("a_span", "b_span", "kind", "at_once"),
+    [
+        (Range(0, 15), Range(-8, 7), "rom", 4),
+        (Range(-8, 7), Range(-8, 7), "wire", 4),
+        (Range(0, 15), Range(-8, 7), "wire", 3),
+        (Range(0, 3), Range(-2, 1), "rom", 6),
+    ],
+)
+def test_narrow_products_share_a_multiplier(a_span, b_span, kind, at_once):
+    circuit, terms, sums, rng = Circuit(), 5, 12, random.Random(at_once)
+    a_picks, b_picks = matrix_picks(terms, sums)
+    a, a_numbers = operand(circuit, rng, "wire", a_span, terms)
+    b, b_numbers = operand(circuit, rng, kind, b_span, terms * sums)
+    total = dot(circuit.builder, Factor(a, a_picks), Factor(b, b_picks), 32)
+    circuit.assert_exact(total, (a_numbers[:, a_picks] * b_numbers[:, b_picks]).sum(axis=1))
+    assert sum(lanes_of(op.result).width for op in circuit.multipliers) == terms * sums // at_once
+
+
 @examples(100)
-@given(ranges(8) | ranges(), ranges(8) | ranges(40), SEEDS)
-def test_constant_dot(span, weight_span, rng):
-    circuit, terms, sums = Circuit(), rng.randint(1, 12), rng.randint(1, 6)
+@given(ranges(8) | ranges(), ranges(8) | ranges(), TARGETS, SEEDS)
+def test_constant_dot(span, weight_span, target, rng):
+    circuit, terms, sums = Circuit(target), rng.randint(1, 12), rng.randint(1, 6)
     inputs, numbers = operand(circuit, rng, "wire", span, terms)
     picks = np.array(rng.choices(range(terms), k=terms * sums)).reshape(terms, sums)
     weights = samples(rng, weight_span, terms, sums)
-    total = constant_dot(circuit.builder, inputs, picks, compact(weights))
-    circuit.assert_exact(total, (numbers[:, picks] * weights).sum(axis=1))
+    offsets = samples(rng, weight_span, sums) * rng.randrange(2)
+    total = constant_dot(circuit.builder, inputs, picks, compact(weights), offsets)
+    circuit.assert_exact(total, (numbers[:, picks] * weights).sum(axis=1) + offsets)
     assert not circuit.multipliers
 
 
@@ -118,8 +141,14 @@ def test_weighted_sum_claims_no_more_than_its_terms_can_reach(terms, rng):
 
 
 @pytest.mark.parametrize("groups", range(1, 16))
-def test_reduce_groups(groups):
+@pytest.mark.parametrize("as_tree", [False, True])
+def test_reduce_groups(groups, as_tree):
     circuit = Circuit()
     value, numbers = operand(circuit, random.Random(groups), "wire", BYTE, groups * 2)
-    total = reduce_groups(circuit.builder, adder(circuit.builder), value, 2)
+    add = partial(circuit.builder.compute, "add")
+    total = (
+        sum_groups(circuit.builder, value, 2)
+        if as_tree
+        else reduce_groups(circuit.builder, add, value, 2)
+    )
     circuit.assert_exact(total, numbers.reshape(ROWS, groups, 2).sum(axis=1))

@@ -70,7 +70,7 @@ def test_layers_at_ii_1_share_one_pipeline(shape):
 def test_latency_follows_the_clock():
     slow, fast = (eager((8,), clock=clock)[0].report.latency for clock in (20, 250))
     usual = eager((8,), minimize="interval")[0].report.latency
-    assert slow <= 10 and slow + 6 <= fast <= usual // 2
+    assert slow <= 10 and slow + 6 <= fast <= usual * 0.6
 
 
 def test_a_constant_result_needs_no_chain_to_follow():

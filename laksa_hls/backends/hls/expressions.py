@@ -46,6 +46,12 @@ def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
     if kind in COMPARISONS:
         return _comparison(COMPARISONS[kind], a, b)
     match kind:
+        case "sum":
+            pairs = zip(terms[::2], terms[1::2], strict=True)
+            return " ".join(_scaled(*pair, result) for pair in pairs).removeprefix("+ ")
+        case "mac":
+            x, y, addend, *less = (converted(term, term.lanes) for term in terms)
+            return f"{f'({x} - {less[0]})' if less else x} * {y} + {addend}"
         case "cast":
             return a.text
         case "select":
@@ -61,6 +67,12 @@ def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
     if kind in ("add", "sub") and (a.literal is None or b.literal is None):
         return f"{a.text} {operator} {b.text}"
     return f"{converted(a, a.lanes)} {operator} {converted(b, b.lanes)}"
+
+
+def _scaled(term: Term, factor: Term, result: Lanes) -> str:
+    assert factor.literal is not None
+    shifted = _shifted(term._replace(shift=abs(factor.literal).bit_length() - 1), result)
+    return f"{'-' if factor.literal < 0 else '+'} {converted(shifted, shifted.lanes)}"
 
 
 def _shifted(term: Term, result: Lanes) -> Term:

@@ -70,9 +70,8 @@ class Variables:
         run: dict[laksa.ComputeOp, Segment] = {}
         for op in (op for op in ops if not is_folded_shift(op)):
             lanes = lanes_of(op.result)
-            parts = list(
-                segments(lanes.width, [sources(value) for value, _ in shifted_operands(op)])
-            )
+            operands = [sources(value) for value, _ in shifted_operands(op)]
+            parts = list(segments(lanes.width, operands, op))
             if run and not (len(parts) == 1 and _continues(run, parts[0])):
                 yield from self._shared_loop(run)
                 run = {}

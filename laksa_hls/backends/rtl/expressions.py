@@ -62,12 +62,6 @@ def expression(kind: str, terms: Sequence[Term], result: Lanes) -> str:
     return f"{sized(a, bits)} {INFIX[kind]} {sized(b, bits)}"
 
 
-def lone_adder(kind: str, terms: Sequence[Term], result: Lanes) -> str:
-    """Yosys merges chained adders into a tree of more LUTs, unless each has an idle lowest bit."""
-    a, b = (sized(term, result.bits) for term in terms)
-    return f"{result.bits}'(({{{a}, 1'b1}} {INFIX[kind]} {{{b}, 1'b0}}) >> 1)"
-
-
 def _shift_right(value: Term, amount: Term, bits: int) -> str:
     shifted = _as(value, value.lanes._replace(bits=max(bits, value.lanes.bits)))
     shifted += f" {'>>>' if value.lanes.signed else '>>'} {amount.text}"

@@ -5,12 +5,12 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
-from laksa_hls.backends.rtl.expressions import number, packed_type, sized
+from laksa_hls.backends.rtl.cores import CORES, instantiate
+from laksa_hls.backends.rtl.expressions import number, packed_type
 from laksa_hls.backends.rtl.handshake import Handshake
 from laksa_hls.backends.rtl.memories import Memories
 from laksa_hls.backends.rtl.signals import Net, Signals
-from laksa_hls.backends.rtl.views import Counter, Drive, Instance, Module, Pin, Registers, Signal
-from laksa_hls.backends.segments import segments
+from laksa_hls.backends.rtl.views import Counter, Drive, Module, Pin, Registers, Signal
 from laksa_hls.backends.values import ValueNames, is_folded_shift
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Lanes, lanes_of, unpack_array
@@ -97,8 +97,8 @@ class ProcessModule:
         signals = self._signals
         items = signals.stages[stage].items
         match op:
-            case laksa.ComputeOp() if op.kind.data in ("div", "rem"):
-                self._divide(op, stage)
+            case laksa.ComputeOp() if op.kind.data in CORES:
+                instantiate(op, signals, self._pipeline, self._names.namer)
             case laksa.ComputeOp() if not is_folded_shift(op):
                 only_later = not self._used_in(op, stage) and self._pipeline.last_use(op) > stage
                 signals.compute(op, registered=bool(latency_of(op)) or only_later)
@@ -196,27 +196,6 @@ class ProcessModule:
         section.items.append(Counter(lap, f"{enable} && {name} == '0", "", onward))
         count = (name, f"{name} == '0 ? {table}[{lap}] : {name} - {one}")
         section.items.append(Registers(enable, [count], [(name, number(starts[0], lanes.bits))]))
-
-    def _divide(self, op: laksa.ComputeOp, stage: int) -> None:
-        signals, name = self._signals, self._signals.name(op.result, self._pipeline.ready(op))
-        result, section = lanes_of(op.result), signals.stages[stage]
-        net = signals.declare(section, name, result)
-        widths = [lanes_of(value).bits for value in op.inputs]
-        parameters: dict[str, int | str] = {
-            "DIVIDEND_BITS": widths[0],
-            "DIVISOR_BITS": widths[1],
-            "RESULT_BITS": result.bits,
-            "REMAINDER": number(op.kind.data == "rem", 1),
-        }
-        operands = [signals.lanes(value, stage) for value in op.inputs]
-        for length, index, picks in segments(result.width, operands):
-            a, b = map(sized, (signals.term(pick, stage) for pick in picks), widths)
-            wires = {"clk_i": "clk_i", "dividend_i": a, "divisor_i": b, "result_o": net.lane(index)}
-            instance, label = self._names.namer.claim(f"u_{name}"), signals.label(name, length)
-            section.items.append(
-                Instance("laksa_divider", instance, parameters, wires, length, label)
-            )
-        signals.bind(op.result, self._pipeline.ready(op), signals.track(net))
 
 
 def _may_be_constant_in_a_lane(op: Operation) -> bool:

@@ -7,7 +7,6 @@ from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.backends.rtl.expressions import (
     expression,
-    lone_adder,
     number,
     packed_type,
     scalar_type,
@@ -86,8 +85,8 @@ class Signals:
         section, lanes, is_product = self.stages[stage], lanes_of(op.result), op.kind.data == "mul"
         net = self.declare(section, name, lanes, clocked=registered, is_product=is_product)
         operands = [self.lanes(value, stage) for value in values]
-        enable, is_apart = self._enable(stage) if registered else None, op.apart and not registered
-        self.drive(net, op.kind.data, operands, stage, enable, shifts, is_apart=bool(is_apart))
+        enable = self._enable(stage) if registered else None
+        self.drive(net, op.kind.data, operands, stage, enable, shifts)
         self.bind(op.result, stage + registered, self.track(net))
 
     def carry(self, op: Operation, stage: int) -> None:
@@ -122,8 +121,6 @@ class Signals:
         stage: int,
         enable: str | None = None,
         shifts: Sequence[int] = (),
-        *,
-        is_apart: bool = False,
     ) -> None:
         """With an `enable`, even an empty one, `net` is a register."""
         bits = None if kind in COMPARISONS else net.lanes.bits
@@ -132,7 +129,7 @@ class Signals:
             terms = [self.term(pick, stage, bits) for pick in picks]
             for position, shift in enumerate(shifts):
                 terms[position] = terms[position]._replace(shift=shift)
-            value = (lone_adder if is_apart else expression)(kind, terms, net.lanes)
+            value = expression(kind, terms, net.lanes)
             label = self.label(net.name, length)
             last = items[-1] if items else None
             if isinstance(last, Signal) and last.name == net.lane(index) and enable is None:

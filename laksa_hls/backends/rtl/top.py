@@ -14,6 +14,7 @@ from laksa_hls.planning.design import Channel, Design, Process
 from laksa_hls.ports import Port
 
 CLOCK = {"clk_i": "ap_clk", "rst_ni": "ap_rst_n"}
+_WITH_PRIMITIVES = ("laksa_adder", "laksa_dsp")
 
 
 class Rtl(NamedTuple):
@@ -50,7 +51,12 @@ def emit_rtl(design: Design, top: str | None = None) -> Rtl:
     items = (item for module in modules for section in module.sections for item in section.items)
     cores = {item.module for item in items if isinstance(item, Instance)}
     for core in sorted(cores - {module.name for module in modules}):
-        files[f"{core}.sv"] = fixed_source(f"rtl/{core}.sv")
+        name = f"rtl/{core}.sv"
+        files[f"{core}.sv"] = (
+            render(f"{name}.j2", family=design.target.family)
+            if core in _WITH_PRIMITIVES
+            else fixed_source(name)
+        )
     for module in modules:
         files[f"{module.name}.sv"] = render("rtl/module.sv.j2", module=module, lane=LANE)
     return Rtl(files, probes)

@@ -60,6 +60,8 @@ class Instance:
     label: str = ""
     stays_apart: bool = False
     """From the logic around it, in synthesis."""
+    is_brief: bool = False
+    """One of thousands, which gets no line for each connection."""
 
 
 Item = Signal | Drive | Registers | Counter | Instance

@@ -61,16 +61,18 @@ class Reductions:
         self._packed: dict[Operation, tuple[str, list[list[SSAValue]]]] = {}
 
     def pack(self, op: kernel.DotOp, lanes: Sequence[SSAValue]) -> None:
-        """Pairs lanes that differ only in indices on which one factor does not depend."""
+        """Packs lanes that differ only in indices on which one factor does not depend."""
         body, nest, factors = self._body, self._nest, kernel.yielded(op.body.block)
-        side, gap, bits = body.bindings.packings[op]
+        side, at_once, gap, centre, product, _, bits = body.bindings.packings[op]
         shared = _indices_behind(factors[side])
         groups = [index for index in lanes if index in shared]
         axes = [[index for index in lanes if index not in shared], *[groups] * bool(groups)]
-        form = [cpp.type_for(body.bindings.totals[op]), bits, gap, *map(nest.count, axes)]
+        numbers = [at_once, gap, bits, product.low, *[centre] * bool(centre)]
+        packing = f"Packing<{', '.join(map(str, numbers))}>"
+        form = [cpp.type_for(body.bindings.totals[op]), packing, *map(nest.count, axes)]
         name = body.scope.claim("products", f"{op.result.name_hint}_products")
         body.scope.line(f"PackedSums<{', '.join(map(str, form))}> {name};")
-        with nest.over(op.body.block.args), nest.over(lanes, "paired"):
+        with nest.over(op.body.block.args), nest.over(lanes, "packed"):
             body.write(op.body.block.ops)
             width = bit_width(op.result.type)
             operands = [cpp.settle(body.get(factors[at]), width) for at in (side, 1 - side)]
