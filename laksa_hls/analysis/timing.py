@@ -1,7 +1,8 @@
 """When each iteration of each process issues. No data takes part, so this is exact.
 
-Two rules tie the ends of a channel together. A token can be claimed in the cycle after its push.
-Its slot can be reserved again in the cycle after its pop.
+Two rules tie the ends of a channel together. A token can be claimed in the cycle after its push, or
+in that cycle if the channel lets it fall through. Its slot can be reserved again in the cycle after
+its pop.
 """
 
 from bisect import bisect_left

@@ -19,7 +19,6 @@ _SHARING_SPAN = 72
 """Digits are shared among this many neighbouring inputs, which keeps the search linear."""
 _REACH = 2
 """How far in significance a digit's partners may be. Further ones make the later adders wide."""
-_DEEPEST_SHARED = 2
 _PARTNERS_TRIED = 2
 
 Weights = tuple[tuple[int, int, int], ...]
@@ -51,12 +50,17 @@ class AdderGraph(NamedTuple):
     """The inputs, each sum's offset, and then the adders."""
     sums: list[Use]
 
+    @property
+    def depth(self) -> int:
+        return max(node.depth for node in self.nodes)
+
 
 @lru_cache(maxsize=32)
 def adder_graph(
-    weights: Weights, inputs: int, span: Range, offsets: tuple[int, ...], arity: int
+    weights: Weights, inputs: int, span: Range, offsets: tuple[int, ...], arity: int, deepest: int
 ) -> AdderGraph:
-    """The inputs lie in `span`, and each sum starts from its offset."""
+    """The inputs lie in `span`, and each sum starts from its offset. No shared adder lies deeper
+    than `deepest`."""
     graph = _Graph(inputs, span, offsets, arity)
     by_input: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for lane, output, weight in weights:
@@ -65,7 +69,7 @@ def adder_graph(
     lanes = sorted(by_input)
     for start in range(0, len(lanes), _SHARING_SPAN):
         digits = _Digits(graph, {lane: by_input[lane] for lane in lanes[start:][:_SHARING_SPAN]})
-        digits.share()
+        digits.share(deepest)
         for output, use in digits.remaining():
             terms[output].append(use)
     for output, (own, offset) in enumerate(zip(terms, offsets, strict=True)):
@@ -148,12 +152,12 @@ class _Digits:
         rows, places, signs = zip(*digits, strict=True)
         self._table[places, rows] = signs
 
-    def share(self) -> None:
+    def share(self, deepest: int) -> None:
         """Greedily. A row's gain only falls, or nearly, so an old one is checked when it leads."""
         queue = [(-(1 << 30), row) for row in range(len(self._nodes))]
         while queue:
             _, row = heapq.heappop(queue)
-            if (pattern := self._best(row)) is None:
+            if (pattern := self._best(row, deepest)) is None:
                 continue
             if not queue or -pattern.gain <= queue[0][0]:
                 self._extract(pattern)
@@ -167,15 +171,15 @@ class _Digits:
             output, shift = divmod(place, self._stride)
             yield self._outputs[output], Use(shift, self._nodes[row], sign < 0)
 
-    def _best(self, row: int) -> _Pattern | None:
+    def _best(self, row: int, deepest: int) -> _Pattern | None:
         nodes, arity = self._graph.nodes, self._graph.arity
         places = np.flatnonzero(self._table[:, row])
-        if len(places) < 2 or nodes[self._nodes[row]].depth >= _DEEPEST_SHARED:
+        if len(places) < 2 or nodes[self._nodes[row]].depth >= deepest:
             return None
         near = self._table[places[:, None] + np.arange(-_REACH, _REACH + 1), : len(self._nodes)]
         near = near * self._table[places, row][:, None, None]
         near[:, :, row] = 0  # Uses of a row beside itself could overlap.
-        near[:, :, [nodes[node].depth >= _DEEPEST_SHARED for node in self._nodes]] = 0
+        near[:, :, [nodes[node].depth >= deepest for node in self._nodes]] = 0
         matches = np.hstack([near.reshape(len(places), -1) == sign for sign in (1, -1)])
 
         def term(index: int) -> tuple[int, int, int]:

@@ -34,10 +34,12 @@ class Arithmetic:
         """Given to every operation emitted from now on."""
         self.marks: Mapping[str, Attribute] = {}
         """So are these attributes."""
-        self._is_eager = False
+        self.is_eager = False
         self._declarations = declarations
         self._body = body
         self._emitted: dict[Hashable, Wire] = {}
+        self._narrowed: set[Wire] = set()
+        """The casts that keep their operand's value."""
 
     def compute(self, kind: str, *operands: Operand, registered: bool = False) -> Value:
         """Any kind of `laksa.compute` but `cast`. Products belong to `products.multiply`."""
@@ -90,11 +92,13 @@ class Arithmetic:
             return value
         if span.low == span.high:
             return self.splat(constant(span.low), value.width)
-        return self._compute("cast", (value,), span.lanes(value.width), span)
+        narrowed = self._compute("cast", (value,), span.lanes(value.width), span)
+        self._narrowed.add(narrowed)
+        return narrowed
 
     def registered(self, value: Value) -> Value:
         """`value`, a stage later."""
-        if isinstance(value, Table) or self._is_eager:
+        if isinstance(value, Table) or self.is_eager:
             return value
         return self._compute("cast", (value,), value.lanes, value.range, registered=True)
 
@@ -220,7 +224,7 @@ class Arithmetic:
         key = (kind, *inputs, lanes, span, registered)
         if key not in self._emitted:
             attributes: dict[str, Attribute] = {"kind": StringAttr(kind)}
-            if registered and not self._is_eager:
+            if registered and not self.is_eager:
                 attributes["registered"] = UnitAttr()
             result = self.emit(laksa.ComputeOp, inputs, lanes, attributes).results[0]
             zeros = min(_zeros(kind, values), lanes.bits - 1)
@@ -255,7 +259,7 @@ class Arithmetic:
             return TRUE if kind in ("eq", "le") else FALSE
         if kind in ("min", "max") and (a.range.high <= b.range.low or b.range.high <= a.range.low):
             return a if (a.range.high <= b.range.low) == (kind == "min") else b
-        if self._is_eager and kind in ("min", "max") and amount is not None:
+        if self.is_eager and kind in ("min", "max") and amount is not None:
             return self._saturate(kind, a, amount)
         if kind == "shr" and a.range.low < 0 and b.range.high >= max(a.lanes.bits, _WORD_BITS):
             return self.compute("shr", a, self.compute("min", b, a.lanes.bits - 1))
@@ -268,14 +272,19 @@ class Arithmetic:
 
     def _saturate(self, kind: str, value: Value, limit: int) -> Value | None:
         """At 0 or below a power of two, the high bits decide, which takes no carry chain."""
-        if kind == "max" and limit == 0:
-            beyond = self.wrap(self.compute("shr", value, value.lanes.bits - 1), 1, signed=False)
-        elif kind == "min" and value.range.low >= 0 and not limit & (limit + 1):
-            beyond = self.compute("ne", self.compute("shr", value, limit.bit_length()), 0)
-        else:
-            return None
         span = exact.result_range(kind, [value.range, Range(limit, limit)])
-        return self.assume(self.select(beyond, limit, value), span)
+        if kind == "max" and limit == 0:
+            sign = self.wrap(self.compute("shr", value, value.lanes.bits - 1), 1, signed=False)
+            return self.assume(self.select(sign, 0, value), span)
+        if kind != "min" or value.range.low < 0 or limit & (limit + 1):
+            return None
+        inner, is_zero = value, FALSE
+        while isinstance(inner, Wire) and inner.kind == "cast" and inner in self._narrowed:
+            inner = inner.operands[0]
+        if isinstance(inner, Wire) and inner.kind == "select" and number(inner.operands[1]) == 0:
+            is_zero, _, value = inner.operands  # Both tests can then run side by side.
+        beyond = self.compute("ne", self.compute("shr", value, limit.bit_length()), 0)
+        return self.assume(self.select(is_zero, 0, self.select(beyond, limit, value)), span)
 
     def _shift_into(self, value: Wire, amount: int) -> Value | None:
         """Moves a right shift ahead of `value`'s operation, where the low bits cannot matter."""
@@ -285,6 +294,8 @@ class Arithmetic:
             return self.compute("shr" if net > 0 else "shl", operands[0], abs(net))
         if value.kind == "select" and all(isinstance(operand, Table) for operand in operands[1:]):
             return self.select(operands[0], *(self.compute("shr", v, amount) for v in operands[1:]))
+        if value.kind == "and" and Range(-1 << amount, -1).holds(operands[1].range):
+            return self.compute("shr", operands[0], amount)
         if value.kind == "add" and (free := min(amount, max(term.zeros for term in operands))):
             halves = [self.compute("shr", term, free) for term in operands]
             adder = cast(laksa.ComputeOp, value.ssa.owner)

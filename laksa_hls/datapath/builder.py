@@ -77,14 +77,14 @@ class Builder(Arithmetic):
     def eager(self) -> "Builder":
         """One for the same loop that leaves all registers to the scheduler."""
         twin = copy(self)
-        twin._is_eager = True
+        twin.is_eager = True
         self.loop.eager = UnitAttr()
         return twin
 
     @property
     def has_cascades(self) -> bool:
         """A cascade takes a cycle for each term, so an eager loop has none."""
-        return self._family is not None and not self._is_eager
+        return self._family is not None and not self.is_eager
 
     def add_up(
         self, terms: Sequence[Value], factors: Sequence[Table], known: Range | None = None
@@ -213,12 +213,14 @@ class Builder(Arithmetic):
         span = Range.of(entries[index.range.low :])
         if isinstance(index, Table):
             return Table(entries[index.rows], index.row, name, self.location)
-        if index.width == 1 or span.low == span.high:
+        is_quick = self.is_eager and len(entries) <= laksa.LONGEST_QUICK_TABLE
+        if (index.width == 1 and not is_quick) or span.low == span.high:
             found = replace(table(entries[:, None], index, name), location=self.location)
             return self.splat(found, index.width)
         entries = np.clip(entries, *span)
         rom = self.declare_memory(name, len(entries), span.lanes())
         rom.attributes["contents"] = pack_array(entries[:, None], span.lanes())
+        rom.storage = StringAttr("lut") if is_quick else None
         return self.load(State(rom, span), index)
 
     def _condition(self, value: Value) -> SSAValue:

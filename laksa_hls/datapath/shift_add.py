@@ -15,14 +15,19 @@ from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.values import Value, constant
 from laksa_hls.dialects.lanes import Integers
 
+_DEEPEST_SHARED = 2
+
 
 def constant_dot(
     builder: Builder, inputs: Value, picks: Integers, weights: Integers, offsets: Integers | int = 0
 ) -> Value:
     """Lane m is `offsets[m]` and the sum over k of `inputs[picks[k, m]] * weights[k, m]`."""
     starts = np.broadcast_to(np.array(offsets, object), picks.shape[1])
-    merged, arity = _merged(picks, weights), builder.adder_inputs
-    nodes, sums = adder_graph(merged, inputs.width, inputs.range, tuple(starts.tolist()), arity)
+    problem = (_merged(picks, weights), inputs.width, inputs.range, tuple(starts.tolist()))
+    # Sharing leaves a sum's terms at different depths, which can add a level.
+    depths = range(0 if builder.is_eager else _DEEPEST_SHARED, _DEEPEST_SHARED + 1)
+    graphs = (adder_graph(*problem, builder.adder_inputs, depth) for depth in depths)
+    nodes, sums = min(graphs, key=lambda graph: (graph.depth, len(graph.nodes)))
     lanes = {lane: (inputs, lane) for lane in range(inputs.width)}
     lanes |= {inputs.width + at: (constant(int(start)), 0) for at, start in enumerate(starts)}
     forms: dict[tuple[int, ...], list[int]] = defaultdict(list)

@@ -61,6 +61,8 @@ PART = "part"
 """The part of a software pipeline that an operation came from."""
 
 STORAGE_KINDS = ("registers", "lut", "bram")
+LONGEST_QUICK_TABLE = 4096
+"""The words that two levels of LUTs can hold."""
 
 
 def _require_condition(*values: SSAValue) -> None:

@@ -80,6 +80,8 @@ def result_range(kind: str, operands: Sequence[Range]) -> Range:
             return Range(0, min(a.high, max(b.high - 1, 0)))
         case "and" if a.low >= 0 or b.low >= 0:
             return Range(0, min(side.high for side in (a, b) if side.low >= 0))
+        case "xor" if b == (-1, -1):
+            return Range(~a.high, ~a.low)
         case "and" | "or" | "xor":
             lanes = Range.spanning(a, b).lanes()
             return Range(lanes.low, lanes.high)

@@ -67,15 +67,19 @@ def timing_model(design: Design) -> tuple[list[Actor], dict[Channel, Fifo]]:
     for port in (port for port in design.ports if port.direction == "out"):
         actors[port] = Actor(port.name, Periodic.linear(port.beats + 1), is_output=True)
 
-    def end(side: Transfer | Port) -> End:
+    def end(side: Transfer | Port, *, is_early: bool = False) -> End:
         if isinstance(side, Port):
-            return End(actors[side], Domain.whole(side.beats))
+            return End(actors[side], Domain.whole(side.beats), 1 - is_early)
         pipeline = side.process.pipeline
-        lag = pipeline.cycles[side.op] - pipeline.issue + 1
+        lag = pipeline.cycles[side.op] - pipeline.issue + 1 - is_early
         return End(actors[side.process], pipeline.control.active(side.op), lag)
 
     fifos = {
-        channel: Fifo(channel.token.total_bits, end(channel.writer), end(channel.reader))
+        channel: Fifo(
+            channel.token.total_bits,
+            end(channel.writer, is_early=channel.falls_through),
+            end(channel.reader),
+        )
         for channel in design.channels
     }
     return list(actors.values()), fifos

@@ -88,6 +88,12 @@ class Channel:
     depth: int = 0
     storage: str = "lut"
 
+    @property
+    def falls_through(self) -> bool:
+        """Between a port and an eager loop, a token can leave in the cycle in which it comes."""
+        ends = [end for end in (self.writer, self.reader) if isinstance(end, Transfer)]
+        return len(ends) == 1 and ends[0].process.pipeline.loop.eager is not None
+
 
 @dataclass
 class Design:

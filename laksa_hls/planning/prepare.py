@@ -8,6 +8,7 @@ from laksa_hls.datapath.exact import Range
 from laksa_hls.expansion.tiles import written_ranges
 from laksa_hls.lowering.chains import stage_of
 from laksa_hls.lowering.compute import Tiled
+from laksa_hls.lowering.graph.biases import fold_biases
 from laksa_hls.lowering.graph.fusion import fuse_elementwise
 from laksa_hls.lowering.graph.nodes import Compute, Concat, Graph, Pad
 from laksa_hls.lowering.graph.normalizing import (
@@ -33,6 +34,7 @@ def prepare_graph(
         split_divided_loops(node)
         recognise_reduction(node, reassociate=reassociate)
         simplify_loops(node)
+    fold_biases(graph)
     merge_siblings(graph)
     if pad:
         pad_awkward_loops(graph)

@@ -37,6 +37,8 @@ def plan_storage(design: Design, budget: Budget, pins: Mapping[str, NodePin]) ->
         return bool(used[name] > getattr(budget, name))
 
     def move(store: _Store, kind: str) -> None:
+        if kind == "bram" and isinstance(store, Channel) and store.falls_through:
+            return
         if kind != "bram" or used["bram18"] + free[store].blocks <= budget.bram18:
             before = dict(_stored(target, store, free[store]))
             _assign(store, kind)
@@ -94,7 +96,8 @@ def _assign(store: _Store, kind: str) -> None:
 
 
 def _channel_area(target: Target, channel: Channel) -> Area:
-    return fifo_area(target, channel.depth, channel.token.total_bits)
+    bits = channel.token.total_bits
+    return fifo_area(target, channel.depth, bits) + Area(bits * channel.falls_through)
 
 
 def _resources(area: Area, blocks: int = 0, lutram: int = 0) -> Resources:

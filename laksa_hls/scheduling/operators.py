@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import laksa
@@ -39,12 +40,21 @@ def timing_of(op: Operation, target: Target) -> Timing:
             return Timing(latency, _logic_ns(op, target), 0 if latency else None)
         case laksa.CounterOp() | laksa.CountdownOp():
             return Timing(latency, delays.lut_ns, 0)
+        case laksa.LoadOp() if _is_quick_table(op.memory.owner):
+            return Timing(latency, 2 * delays.lut_ns, 0)
         case laksa.ReadOp() | laksa.LoadOp():
             # Whether it reads a block RAM is decided only once the pipeline is known.
             return Timing(latency, 2 * delays.lut_ns, delays.memory_ns)
         case laksa.WriteOp() | laksa.StoreOp():
             return Timing(latency, delays.lut_ns)
     return Timing()
+
+
+def _is_quick_table(memory: object) -> bool:
+    """A ROM of LUTs ends in a plain register."""
+    if not isinstance(memory, laksa.MemoryOp) or memory.contents is None:
+        return False
+    return memory.storage == StringAttr("lut") and memory.words <= laksa.LONGEST_QUICK_TABLE
 
 
 def _shares_a_lut(op: laksa.ComputeOp) -> bool:
@@ -56,6 +66,16 @@ def _shares_a_lut(op: laksa.ComputeOp) -> bool:
         and isinstance(part.inputs[1].owner, laksa.GetOp)
         for part in (op, user)
     )
+
+
+def _follows_a_gate(op: laksa.ComputeOp) -> bool:
+    """A choice of a constant is a gate, and mostly joins the one before it in its LUT."""
+
+    def is_gate(other: object) -> bool:
+        is_choice = laksa.is_kind(other, "select") and laksa.is_constant(other.inputs[1])
+        return is_choice or laksa.is_kind(other, "and", "or")
+
+    return is_gate(op) and op.inputs[2].has_one_use() and is_gate(op.inputs[2].owner)
 
 
 def passed_bits(op: laksa.ComputeOp) -> Integers:
@@ -111,5 +131,5 @@ def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
         case "and" | "or" | "xor" if all_vary:
             return lut if widest > 1 else lut / 2  # two gates on conditions share a LUT
         case "select":
-            return 0 if _shares_a_lut(op) else lut
+            return 0 if _shares_a_lut(op) else lut / 2 if _follows_a_gate(op) else lut
     return 0

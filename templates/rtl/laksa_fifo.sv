@@ -2,10 +2,12 @@
 // The writer reserves a slot while room_o is high, and pushes into it any number of cycles later.
 // The reader claims a token while available_o is high, and pops it any number of cycles later.
 // data_o holds the token that was popped last.
+// With FALLS_THROUGH, a token can be claimed and popped in the cycle of its push.
 module laksa_fifo #(
   parameter int WIDTH = 8,
   parameter int DEPTH = 2,
-  parameter STYLE = "distributed"
+  parameter STYLE = "distributed",
+  parameter bit FALLS_THROUGH = 0
 ) (
   input  logic clk_i,
   input  logic rst_ni,
@@ -29,11 +31,11 @@ module laksa_fifo #(
   logic [BITS:0] free_q, unclaimed_q;
 
   assign room_o = !free_q[BITS];
-  assign available_o = !unclaimed_q[BITS];
+  assign available_o = !unclaimed_q[BITS] || (FALLS_THROUGH && push_i);
 
   always_ff @(posedge clk_i) begin
     if (push_i) slots[tail_q] <= data_i;
-    if (pop_i) data_o <= slots[head_q];
+    if (pop_i) data_o <= FALLS_THROUGH && push_i && head_q == tail_q ? data_i : slots[head_q];
   end
 
   always_ff @(posedge clk_i) begin

@@ -83,6 +83,8 @@ def _fifo(channel: Channel) -> Section:
         "DEPTH": channel.depth,
         "STYLE": RAM_STYLES[channel.storage],
     }
+    if channel.falls_through:
+        parameters["FALLS_THROUGH"] = "1'b1"
     section.items.append(Instance("laksa_fifo", f"u_{channel.name}", parameters, wires))
     return section
 

@@ -144,6 +144,15 @@ def rewrite(roots: Sequence[Expression], change: Callable[[Leaf], Expression]) -
     return [new[root] for root in roots]
 
 
+def substitute(roots: Sequence[Expression], old: Expression, new: Expression) -> list[Expression]:
+    changed = {old: new}
+    for user in walk(roots):
+        if isinstance(user, Apply | Lookup) and user not in changed:
+            operands = tuple(changed.get(operand, operand) for operand in user.operands)
+            changed[user] = user if operands == user.operands else replace(user, operands=operands)
+    return [changed.get(root, root) for root in roots]
+
+
 def reindex(roots: Sequence[Expression], loops: Sequence[Index]) -> list[Expression]:
     """`roots` with `loops[i]` in place of loop i."""
     return rewrite_indices(roots, lambda index: index.substitute(loops))
