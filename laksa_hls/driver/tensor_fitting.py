@@ -31,6 +31,7 @@ from laksa_hls.report import Budget
 _ATTEMPTS = 8
 _BACK_OFF = 1.5
 _EAGERNESS = (0.1, 10)
+_SLUGGISH, _PROMPTING, _LITTLE_MORE, _MUCH_SOONER = 3, 0.1, 1.2, 2 / 3
 _UNLIMITED = 1 << 40
 _FF_RESERVE = 0.99
 _QUICK_CYCLES = 1 << 20
@@ -139,7 +140,20 @@ class _Fitting:
             found = self._within_budget(lambda budget: planner.smallest(interval, budget))
         if found is None:
             return self._closest()
-        return self._soonest(found) if self._options.minimize == "latency" else found
+        if self._options.minimize == "latency":
+            return self._soonest(found)
+        return self._prompt(found, interval) if interval else found
+
+    def _prompt(self, smallest: Hardware, interval: int) -> Hardware:
+        """Small layers that wait for each other are worth a little area, if that saves much time."""
+        budget, latency = self._options.budget, smallest.speed.latency
+        if latency <= _SLUGGISH * smallest.speed.interval:
+            return smallest
+        plan = self._planner.quickest(interval, _PROMPTING * _price(smallest) / budget.lut, budget)
+        if plan is None or (rival := self._realise(plan)).excess(self._options):
+            return smallest
+        is_worth = _price(rival) <= _LITTLE_MORE * _price(smallest)
+        return rival if is_worth and rival.speed.latency <= _MUCH_SOONER * latency else smallest
 
     def _slower(self, fastest: Plan | None, rival: Hardware | None) -> Hardware | None:
         """Where a channel that no budget foresees is to blame, a slower plan may do without it."""
