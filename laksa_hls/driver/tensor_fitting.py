@@ -145,7 +145,7 @@ class _Fitting:
         return self._prompt(found, interval) if interval else found
 
     def _prompt(self, smallest: Hardware, interval: int) -> Hardware:
-        """Small layers that wait for each other are worth a little area, if that saves much time."""
+        """Small layers that wait for each other are worth a little area that saves much time."""
         budget, latency = self._options.budget, smallest.speed.latency
         if latency <= _SLUGGISH * smallest.speed.interval:
             return smallest

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from laksa_hls.datapath.adders import weighted_sum
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.delay import Delay
 from laksa_hls.datapath.exact import Range
@@ -114,7 +115,7 @@ class Window:
         return taps
 
     def _ring_buffer(self, gather: RingBuffer) -> Value:
-        builder, (rate, lead, _), depth = self._builder, gather.pace, gather.depth
+        builder, (rate, lead, _) = self._builder, gather.pace
         tokens, now = gather.source.tokens, builder.iteration
         running = builder.within(now, lead, lead + gather.span)
         if rate >= 1:
@@ -127,21 +128,36 @@ class Window:
             step = running
         self._step_where(step)
 
-        ring = builder.ram("ring", depth, gather.lanes, gather.source.range)
-        self.memories.append(ring.op if isinstance(ring.op, laksa.MemoryOp) else None)
-        moved = index_value(builder, self.nest, gather.motion)
-        address = builder.compute("add", moved, constant(np.array(gather.taps)))
-        if depth == 1:
-            address = builder.splat(constant(0), len(gather.taps))
-        elif depth.bit_count() == 1:
-            address = builder.wrap(address, depth.bit_length() - 1, signed=False)
+        return self._banks(gather, builder.named(take, "take"))
+
+    def _banks(self, gather: RingBuffer, take: Value) -> Value:
+        builder, (banks, stride, *moved), rows = self._builder, gather.banks, gather.rows
+        tokens, taps = gather.source.tokens, np.array(gather.taps[: len(gather.taps) // banks])
+        row, column = (index_value(builder, self.nest, index) for index in moved)
+        row = builder.compute("add", row, constant(taps // stride))
+        if rows == 1:
+            row = builder.splat(constant(0), len(taps))
+        elif rows.bit_count() == 1:
+            row = builder.wrap(row, rows.bit_length() - 1, signed=False)
         else:
-            address = builder.assume(address, Range(0, tokens - 1))
-        words = builder.load(ring, builder.named(address, "address"))
-        clear = builder.last_iteration if tokens % depth else FALSE
-        place = builder.counter("place", depth, builder.named(take, "take"), clear)
-        builder.store(ring, place, self._take(take), take)
-        return words
+            row = builder.assume(row, Range(0, rows - 1))
+        column = builder.compute("add", column, int(taps[0]) % stride)
+        address = builder.named(weighted_sum(builder, [(row, stride), (column, 1)]), "address")
+        rings = [
+            builder.ram("ring", rows * stride, gather.lanes, gather.source.range)
+            for _ in range(banks)
+        ]
+        self.memories += [ring.op for ring in rings if isinstance(ring.op, laksa.MemoryOp)]
+        words = [builder.load(ring, builder.splat(address, len(taps))) for ring in rings]
+
+        turn = Nest(builder, [banks, stride], ["bank", "column"], take)
+        clear = builder.last_iteration if tokens % (rows * banks * stride) else FALSE
+        row = builder.counter("place", rows, builder.all_of(take, turn.last(0, 2)), clear)
+        place, token = weighted_sum(builder, [(row, stride), (turn.index(1), 1)]), self._take(take)
+        for bank, ring in enumerate(rings):
+            is_due = builder.all_of(take, builder.compute("eq", turn.index(0), bank))
+            builder.store(ring, place, token, is_due)
+        return builder.concat(words)
 
     def _repeated(self, elements: Value) -> Value:
         """The footprint's lanes, from the elements at the addresses that its repeats need."""

@@ -12,6 +12,7 @@ from xdsl.ir import SSAValue
 from laksa_hls.dialects.dfg import InputType, OutputType, RegionOp
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.region_ports import declare_ports
+from laksa_hls.lowering.blocks import row_gather, row_stage
 from laksa_hls.lowering.chains import Chain
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.gather import Gather
@@ -83,9 +84,12 @@ def place(graph: Graph, plan: Plan, network: Network, ends: Sequence[SSAValue]) 
     wiring.expect(exits, None)
     for stream, end, width in zip(graph.inputs, ends, lanes, strict=False):
         wiring.distribute(stream, Tap(end, Link.of(stream, width)))
-    for _, stage, feeds, results in units:
+    for node, stage, feeds, results in units:
         taps = network.add(stage, [wiring.taps[feed] for feed in feeds])
         for stream, tap in zip(results, taps, strict=True):
+            if isinstance(body := plan.choices[node].body, Tiled) and body.tiling.is_block:
+                rows = network.with_lanes(tap, body.tiling.run, plan.cycles)
+                (tap,) = network.add(row_stage(node, row_gather(stream, body.tiling)), [rows])
             wiring.distribute(stream, tap)
     for feed, end in zip(exits, ends[count:], strict=True):
         network.finish(wiring.taps[feed], end)

@@ -55,7 +55,8 @@ class Chain:
             for member in others
         )
         nests = all(inner % outer == 0 for outer, inner in itertools.pairwise(longer._cuts))
-        return longer if fits and nests else None
+        in_order = not any(member.tiling.is_block for member in longer.members)
+        return longer if fits and nests and in_order else None
 
     def stage(self, outputs: Sequence[Stream]) -> Stage:
         """`outputs` are those of its streams that others read."""

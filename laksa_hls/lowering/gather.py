@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, TensorType
@@ -85,6 +85,11 @@ class Gather:
 
     @property
     def iterations(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def lead(self) -> int:
+        """The tokens that it takes before it gives its first footprint."""
         raise NotImplementedError
 
     @property
@@ -215,8 +220,22 @@ class DelayLine(Gather):
         return max(self.source.tokens, self.taps[-1] + self.reach(0) + 1)
 
     @property
+    def lead(self) -> int:
+        return self.taps[-1]
+
+    @property
     def buffers(self) -> list[int]:
         return [newer - older for older, newer in itertools.pairwise(self.taps)]
+
+
+class Banks(NamedTuple):
+    """A stream goes to `number` memories in turn, `stride` tokens to each. A round is a row."""
+
+    number: int
+    stride: int
+    row: Index
+    column: Index
+    """Together, how far the footprint has moved."""
 
 
 class RingBuffer(Gather):
@@ -241,6 +260,10 @@ class RingBuffer(Gather):
             return _NONE, tokens, max(1, tokens - unused)
         return rate, lead, min(tokens, max(1, math.ceil(lead + wait + 1 - oldest)))
 
+    @property
+    def lead(self) -> int:
+        return self.pace[1]
+
     @cached_property
     def span(self) -> int:
         """The iterations over which the steps are spread."""
@@ -253,13 +276,30 @@ class RingBuffer(Gather):
         return lead + self.span + max(0, self.source.tokens - taken)
 
     @cached_property
-    def depth(self) -> int:
-        ring = 1 << (self.pace[2] - 1).bit_length()
-        return ring if self.element.bounds else min(ring, self.source.tokens)
+    def banks(self) -> Banks:
+        """One for each tap, if each only ever meets its own. Else each tap reads a copy of all."""
+        count, terms = len(self.taps), self.motion.terms
+        stride = self.taps[1] - self.taps[0] if count > 1 else 1
+        row = stride * count
+        within = Index(tuple(term for term in terms if term[1] % row), self.taps[0])
+        low, high = within.bounds(self.footprint.counts)
+        is_even = self.taps == list(range(self.taps[0], self.taps[0] + row, stride))
+        is_plain = not self.element.bounds and not self.motion.uneven_loops
+        if is_even and is_plain and low >= 0 and high < stride and not self.source.tokens % row:
+            across = Index(tuple((atom, by // row) for atom, by in terms if not by % row))
+            return Banks(count, stride, across, within + -self.taps[0])
+        return Banks(1, 1, self.motion, Index())
+
+    @cached_property
+    def rows(self) -> int:
+        """Of the ring, each with `stride` tokens in every bank."""
+        row = self.banks.number * self.banks.stride
+        ring = 1 << (math.ceil(self.pace[2] / row) - 1).bit_length()
+        return ring if self.element.bounds else min(ring, self.source.tokens // row)
 
     @property
     def buffers(self) -> list[int]:
-        return [self.depth] * len(self.taps)
+        return [self.rows * self.banks.stride] * len(self.taps)
 
     @property
     def _held(self) -> int:

@@ -14,6 +14,8 @@ from laksa_hls.lowering.graph.expressions import (
     Element,
     Stream,
     indices_in,
+    loops_in,
+    streamed,
 )
 from laksa_hls.lowering.graph.nodes import Compute
 from laksa_hls.ports import Port
@@ -26,6 +28,10 @@ MOST_UNROLLED = 4096
 _LUTS_FOR_A_POINT = 8
 
 _MAX_OPEN_TILES = 4096
+_SMALLEST_BLOCK = 128
+"""In points. Below that, putting the results back in order costs more than a block saves."""
+_LONGEST_SIDE = 128
+"""Of a block, and so the most multipliers that one operand has to reach."""
 
 
 @cache
@@ -92,6 +98,18 @@ class Tiling:
     def lanes(self) -> int:
         """Results in one tile."""
         return math.prod(self.factors[: self.parallel])
+
+    @cached_property
+    def run(self) -> int:
+        """How many of them are neighbours in the result. The others are in the rows below."""
+        last = self.parallel - 1
+        is_row_major = last < 0 or self.factors[last] == self.extents[last]
+        return self.lanes if is_row_major else self.factors[last]
+
+    @property
+    def is_block(self) -> bool:
+        """Whether it has parts of several rows, so that its results leave out of order."""
+        return self.run < self.lanes
 
     @cached_property
     def of_results(self) -> "Tiling":
@@ -203,8 +221,15 @@ def most_points(target: Target) -> int:
     return min(MAX_POINTS, max(MOST_UNROLLED, target.lut // _LUTS_FOR_A_POINT))
 
 
+def _reuses_both_ways(node: Compute) -> bool:
+    """As in a product of two streams: one is the same along a row, and one down a column."""
+    last, uses = node.parallel - 1, [loops_in([element]) for element in streamed(node.values)]
+    same_along = any(last not in loops for loops in uses)
+    return node.reduces and same_along and any(last - 1 not in loops for loops in uses) and last > 0
+
+
 def tilings(node: Compute, most: int) -> Iterator[Tiling]:
-    """Every tiling whose results are whole tokens of the output, in row-major order."""
+    """Those whose results are whole tokens of the output, in row-major order, and blocks."""
     indices = list(indices_in(node.expressions))
     divided = {loop for index in indices for atom in index.quotients for loop in atom.inner.loops}
     tables = {entry.inner.loops for index in indices for entry in index.entries}
@@ -221,12 +246,23 @@ def tilings(node: Compute, most: int) -> Iterator[Tiling]:
             for loops in tables
         )
 
-    outputs = [(1,) * node.parallel]
-    for loop in reversed(range(node.parallel)):
-        whole = node.extents[loop + 1 : node.parallel]
-        outputs += [(*(1,) * loop, factor, *whole) for factor in choices(loop)[1:]]
-        if loop in divided:
-            break
+    def row_major(loops: int) -> list[tuple[int, ...]]:
+        shapes = [(1,) * loops]
+        for loop in reversed(range(loops)):
+            whole = node.extents[loop + 1 : loops]
+            shapes += [(*(1,) * loop, factor, *whole) for factor in choices(loop)[1:]]
+            if loop in divided:
+                break
+        return shapes
+
+    outputs = row_major(node.parallel)
+    if _reuses_both_ways(node):
+        outputs += [
+            (*rows, run)
+            for rows in row_major(node.parallel - 1)[1:]
+            for run in choices(node.parallel - 1)[1:-1]
+            if max(math.prod(rows), run) <= _LONGEST_SIDE
+        ]
     terms = itertools.product(*map(choices, range(node.parallel, len(node.extents))))
     for output, term in itertools.product(outputs, terms):
         fits = (
@@ -234,6 +270,8 @@ def tilings(node: Compute, most: int) -> Iterator[Tiling]:
         )
         if fits and keeps_its_shape(factors):
             tiling = Tiling(node.extents, output + term, node.parallel)
+            if tiling.is_block and tiling.points < _SMALLEST_BLOCK:
+                continue
             yield tiling
             if term != node.extents[node.parallel :]:
                 for inner in range(1, node.parallel + 1):

@@ -27,6 +27,7 @@ from laksa_hls.planning.feeds import (
     cheapest_feeds,
     feed_candidates,
     fit_vitis,
+    reordering,
 )
 from laksa_hls.planning.memory_area import ram
 from laksa_hls.scheduling.loops import recurrence_ii
@@ -51,6 +52,19 @@ class Candidate:
     """Of its results."""
     feeds: Sequence[Sequence[FeedCandidate]]
     """For each operand."""
+
+    @property
+    def burst(self) -> float:
+        """The share of its results that it holds back and gives together."""
+        if not isinstance(self.body, Tiled):
+            return 0
+        tiling = self.body.tiling
+        band = (
+            tiling.lanes // tiling.run * tiling.extents[tiling.parallel - 1]
+            if tiling.is_block
+            else 0
+        )
+        return max(band, tiling.open_tiles * tiling.lanes) / self.body.node.outputs[0].size
 
 
 class NodeSpace:
@@ -198,8 +212,11 @@ class NodeSpace:
             trial = self._expanded(tiled)
             area = logic_area(self._target, trial) + likely_registers(self._target, trial)
             ii = max(recurrence_ii(trial, self._target), self._ii(tiled.tiling))
-            cycles, lanes = tiled.tiling.steps * ii, tiled.tiling.lanes
-            draft.options[use_dsp] = Candidate(tiled, cycles, area, lanes, draft.feeds)
+            cycles, area = (
+                max(tiled.tiling.steps * ii, draft.reordering_cycles),
+                area + draft.reordering,
+            )
+            draft.options[use_dsp] = Candidate(tiled, cycles, area, tiled.tiling.run, draft.feeds)
         return draft.options[use_dsp]
 
 
@@ -209,9 +226,9 @@ class _Draft:
     def __init__(self, tiled: Tiled, target: Target) -> None:
         self.tiled = tiled
         self.options: dict[bool, Candidate] = {}
-        fits = fit_vitis(*tiled.outputs) and fit_vitis(
-            *(operand.link for operand in tiled.operands)
-        )
+        results = (link.with_lanes(tiled.tiling.run) for link in tiled.outputs)
+        fits = fit_vitis(*results) and fit_vitis(*(operand.link for operand in tiled.operands))
+        self.reordering_cycles, self.reordering = reordering(tiled, target)
         self.feeds = (
             [feed_candidates(operand, tiled.tiling.steps, target) for operand in tiled.operands]
             if fits
@@ -220,7 +237,7 @@ class _Draft:
         slowest = (
             min((supply.cycles for supply in feeds), default=math.inf) for feeds in self.feeds
         )
-        self.cycles = max(slowest, default=0)
+        self.cycles = max([self.reordering_cycles, *slowest])
 
     def guess(self, cycles: int, target: Target) -> float:
         tiling = self.tiled.tiling
@@ -236,6 +253,7 @@ class _Draft:
             if tiling.open_tiles > REGISTER_DISTANCE
             else 0
         )
+        feeds += self.reordering.price(target)
         return feeds + _LUTS_PER_POINT * (tiling.points + unpaired) + 2 * totals + held
 
 

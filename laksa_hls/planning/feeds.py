@@ -1,13 +1,15 @@
 """The ways to bring one operand to a node, and what each would cost."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from laksa_hls.datapath.control import MAX_ITERATIONS
 from laksa_hls.datapath.delay import REGISTER_DISTANCE
 from laksa_hls.lowering.assembly import Feed
-from laksa_hls.lowering.compute import Operand
+from laksa_hls.lowering.blocks import row_gather
+from laksa_hls.lowering.compute import Operand, Tiled
 from laksa_hls.lowering.gather import Gather, RingBuffer, gathers
 from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link
 from laksa_hls.planning.area import Area, fifo_area
@@ -18,7 +20,8 @@ CONTROL_LUTS = 40
 """For the counters and the handshake of a process that only moves tokens."""
 
 _TYPICAL_DEPTH = 12
-_BATCHES = (2, 3, 5, 7)
+_DEEP = 64
+_LARGEST_BATCH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +45,33 @@ def feed_candidates(operand: Operand, steps: int, target: Target) -> list[FeedCa
     if operand.is_in_order:
         return [FeedCandidate(Feed(operand.stream, operand.footprint.lanes))]
     feeds = list(_windows(operand, 1, target))
-    # A window spends cycles on filling up. It wins them back if it gives several at a time.
-    if all(supply.cycles > steps for supply in feeds):
-        batch = next((n for n in _BATCHES if operand.footprint.can_batch(n)), None)
-        if batch and fit_vitis(operand.link.with_lanes(operand.link.lanes * batch)):
-            feeds += _windows(operand, batch, target)
+    # A window spends cycles on filling up, or on narrow tokens. Several at a time win them back.
+    link, least = operand.link, 1
+    for batch in filter(operand.footprint.can_batch, range(2, _LARGEST_BATCH + 1)):
+        if all(supply.cycles > steps for supply in feeds):
+            is_first = least == 1 and fit_vitis(link.with_lanes(link.lanes * batch))
+            tokens = (operand.stream.size // supply.feed.lanes for supply in feeds)
+            if is_first or (batch >= 2 * least and min(tokens, default=0) > steps):
+                feeds += _windows(operand, least := batch, target)
     return feeds
+
+
+def waiting_area(
+    supply: FeedCandidate, busy: int, cycles: int, rate: float, target: Target
+) -> Area:
+    """Of the channels on both sides of a ring buffer, which gives nothing while it fills.
+
+    Its reader is `busy` for some of a frame's `cycles`, and `rate` elements can come in each.
+    """
+    if not isinstance(gather := supply.feed.gather, RingBuffer):
+        return Area()
+    lead, idle, footprint = gather.lead, cycles - busy, gather.footprint
+    ahead = lead - max(idle, lead) * rate / gather.lanes
+    behind = (lead - idle) * footprint.steps / busy
+    sides = (ahead, gather.lanes), (behind, footprint.lanes)
+    bits = gather.source.token_bits // gather.lanes
+    deep = ((math.ceil(depth), lanes) for depth, lanes in sides if depth > _DEEP)
+    return Area(memories=tuple(ram(target, depth, lanes * bits) for depth, lanes in deep))
 
 
 def cheapest_feeds(
@@ -70,6 +94,19 @@ def _windows(operand: Operand, batch: int, target: Target) -> Iterator[FeedCandi
         if (cycles := max(gather.iterations, operand.footprint.steps)) <= MAX_ITERATIONS:
             area = _gather_area(gather, link, target) + onward
             yield FeedCandidate(Feed(operand.stream, gather.lanes, gather, batch), cycles, area)
+
+
+def reordering(tiled: Tiled, target: Target) -> tuple[int, Area]:
+    """The cycles and the area that it takes to put a node's results in row-major order."""
+    cycles, area = 0, Area()
+    for stream, link in zip(tiled.node.outputs, tiled.outputs, strict=True):
+        if tiled.tiling.is_block:
+            gather = row_gather(stream, tiled.tiling)
+            row, cycles = gather.source, gather.iterations
+            area += _gather_area(gather, row, target) + link_area(target, row)
+            area += Area(CONTROL_LUTS + mux_luts(target, link.lanes // row.lanes, row.token_bits))
+            area += fifo_area(target, max(_TYPICAL_DEPTH, tiled.tiling.open_tiles), link.token_bits)
+    return cycles, area
 
 
 def _gather_area(gather: Gather, result: Link, target: Target) -> Area:

@@ -15,7 +15,7 @@ from laksa_hls.lowering.routing import regroup
 from laksa_hls.lowering.stages import Link
 from laksa_hls.planning.area import HANDSHAKE_LUTS, Area, prices
 from laksa_hls.planning.candidates import Candidate
-from laksa_hls.planning.feeds import FeedCandidate, link_area
+from laksa_hls.planning.feeds import FeedCandidate, link_area, waiting_area
 from laksa_hls.planning.memory_area import mux_luts
 from laksa_hls.ports import Port
 from laksa_hls.report import Budget
@@ -150,7 +150,8 @@ class Selection:
     def _add_node(self, node: AnyNode, options: Sequence[Candidate], joins: set[Stream]) -> None:
         price = self._request.cycle_price
         variables = {
-            self._variable(option.area, extra=price * option.cycles): option for option in options
+            self._variable(option.area, extra=price * option.cycles * (1 + option.burst)): option
+            for option in options
         }
         self._options[node] = variables
         self._equal(variables, total=1)
@@ -160,10 +161,7 @@ class Selection:
             written[option.lanes].append(variable)
             self._feeds[variable] = []
             for feeds, lanes in zip(option.feeds, read, strict=True):
-                picks = {
-                    self._variable(supply.area, extra=price * supply.cycles): supply
-                    for supply in feeds
-                }
+                picks = {self._add_feed(supply, option): supply for supply in feeds}
                 self._feeds[variable].append(picks)
                 self._equal(picks, [variable])
                 for pick, supply in picks.items():
@@ -172,6 +170,15 @@ class Selection:
             stream = feeds[0].feed.stream
             self._connect(stream, lanes, joins=stream in joins)
         self._written |= dict.fromkeys(node.outputs, written)
+
+    def _add_feed(self, supply: FeedCandidate, reader: Candidate) -> int:
+        stream = supply.feed.stream
+        cycles = self._request.cycles // stream.firings
+        # A port can hurry. A node is planned to take the whole frame.
+        rate = max(self._written[stream]) if stream in self._graph.inputs else stream.size / cycles
+        area = supply.area + waiting_area(supply, reader.cycles, cycles, rate, self._target)
+        wait = supply.feed.gather.lead * supply.feed.lanes / rate if supply.feed.gather else 0
+        return self._variable(area, extra=self._request.cycle_price * (supply.cycles + wait))
 
     def _connect(self, stream: Stream, read: _ByLanes, *, joins: bool) -> None:
         """With `joins`, equal lanes put both ends in one process, which needs no channel."""
@@ -191,7 +198,9 @@ class Selection:
                             self._target, math.ceil(source.lanes / result.lanes), result.token_bits
                         )
                         area += Area(4 * HANDSHAKE_LUTS + mux) + link_area(self._target, result)
-                    variable = self._variable(area, is_link=True)
+                    variable = self._variable(
+                        area, is_link=True, extra=self._request.cycle_price * cycles
+                    )
                     self._conversions[variable] = cycles
                     sent[before].append(variable)
                     received.append(variable)

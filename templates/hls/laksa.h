@@ -500,8 +500,8 @@ class TapRun<Token, Taps<Newest, Count, Gap, Kind>> {
     passing = tokens[Count - 1];
   }
   template <class Ring>
-  LAKSA_INLINE void fetch(const Ring& ring, int moved) {
-    taps: for (int tap = 0; tap < Count; ++tap) tokens[tap] = ring.word(moved + Newest - tap);
+  LAKSA_INLINE void fetch(const Ring& ring, int row, int column) {
+    taps: for (int tap = 0; tap < Count; ++tap) tokens[tap] = ring.word(row, column, Newest - tap);
   }
   LAKSA_INLINE void pick(int position, int lane, typename Layout<Token>::Element& element) const {
     if (inside(Newest - position, Count)) element = Layout<Token>::at(tokens[Newest - position], lane);
@@ -549,19 +549,34 @@ struct LineBuffer : Window<Token, Runs...> {
   }
 };
 
-// For any other window: holds the last `Depth` tokens. None is read within `Rest` trips of its
-// arrival. A depth that is no power of two holds a whole frame.
-template <class Token, int Depth, Storage Kind, int Rest, class... Runs>
-class RingBuffer : public Window<Token, Runs...> {
-  static constexpr int MASK = Depth & (Depth - 1) ? -1 : Depth - 1;
-  Ram<Token, Depth, Kind, true> ram;
+// A stream goes to `Count` memories in turn, `Stride` tokens to each. A round is a row.
+template <int Rows, int Count = 1, int Stride = 1>
+struct Banks;
+
+// For any other window: holds the last `Rows` rows, which are a whole frame if they are no power of
+// two. No token is read within `Rest` trips of its arrival.
+template <class Token, class, Storage Kind, int Rest, class... Runs>
+class RingBuffer;
+template <class Token, int Rows, int Count, int Stride, Storage Kind, int Rest, class... Runs>
+class RingBuffer<Token, Banks<Rows, Count, Stride>, Kind, Rest, Runs...> : public Window<Token, Runs...> {
+  static constexpr int MASK = Rows & (Rows - 1) ? -1 : Rows - 1;
+  Ram<Token, Rows * Stride, Kind, Count == 1> ram[Count];
+  Sweep<Loop<Rows, Stride>, Loop<Count>, Loop<Stride, 1>> next;
 
  public:
-  LAKSA_INLINE void put(int position, const Token& token) { ram.words[position & MASK] = token; }
-  LAKSA_INLINE Token word(int position) const { return ram.words[position & MASK]; }
-  LAKSA_INLINE void fetch(int moved) {
-    #pragma HLS dependence variable=ram.words type=inter direction=RAW distance=Rest dependent=true
-    const int each[] = {(TapRun<Token, Runs>::fetch(*this, moved), 0)...};
+  LAKSA_INLINE void put(int position, const Token& token) {
+    if (position == 0) next = {};
+    banks: for (int bank = 0; bank < Count; ++bank) if (bank == next[1]) ram[bank].words[next.moved] = token;
+    next.step();
+  }
+  LAKSA_INLINE Token word(int row, int column, int tap) const {
+    if (Count == 1) return ram[0].words[(row + tap) & MASK];
+    return ram[tap / Stride].words[(row & MASK) * Stride + column + tap % Stride];
+  }
+  LAKSA_INLINE void fetch(int row, int column = 0) {
+    #pragma HLS array_partition variable=ram type=complete dim=1
+    #pragma HLS dependence variable=ram type=inter direction=RAW distance=Rest dependent=true
+    const int each[] = {(TapRun<Token, Runs>::fetch(*this, row, column), 0)...};
     (void)each;
   }
 };

@@ -83,7 +83,7 @@ def test_a_gather_is_one_buffer(name):
 
 def test_an_interleaver_within_blocks_holds_only_a_few_of_them():
     compilation = compiled("block interleaver")
-    assert "RingBuffer<ap_uint<8>, 64," in compilation.files["hls/kernel.cpp"]
+    assert "RingBuffer<ap_uint<8>, Banks<64>," in compilation.files["hls/kernel.cpp"]
     assert compilation.report.interval <= 1020
 
 

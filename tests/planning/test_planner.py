@@ -151,7 +151,8 @@ def test_readers_of_one_stream_share_its_window():
     network = Network(16, 16, 4)
     padded = network.pad(network.input, 1, 1)
     text = network.text(network.conv(padded, 3, 3, 4), network.conv(padded, 3, 3, 2))
-    compilation = compile_text(text, port_bits=32)
+    pins = {"conv1": {"parallel": 144, "lanes": 4}, "conv2": {"parallel": 72, "lanes": 2}}
+    compilation = compile_text(text, port_bits=32, nodes=pins)
     assert sum("reads it" in process.origin for process in compilation.report.processes) == 1
     assert_computes_reference(compilation, frames=1)
 

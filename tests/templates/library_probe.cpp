@@ -94,7 +94,7 @@ void integers(int a_low, int b_low) {
 void packed_sums() {
   const int ends[] = {-128, -1, 0, 127};
   for (int choice = 0; choice < 256; ++choice) {
-    PackedSums<ap_int<20>, 8, 18, 3, 2> products;
+    PackedSums<ap_int<20>, Packing<2, 18, 27, -16256>, 3, 2> products;
     int sums[2][3] = {};
     for (int term = 0; term < 8; ++term) {
       for (int member = 0; member < 3; ++member) {
@@ -149,8 +149,8 @@ void line_buffer() {
 
 template <Storage Kind>
 void ring_buffer() {
-  RingBuffer<Lanes<Byte, 2>, 8, Kind, 1, Taps<0, 2>, Taps<-5, 1>> ring;
-  RingBuffer<Byte, 6, Kind, 1, Taps<0, 1>> frame;
+  RingBuffer<Lanes<Byte, 2>, Banks<8>, Kind, 1, Taps<0, 2>, Taps<-5, 1>> ring;
+  RingBuffer<Byte, Banks<6>, Kind, 1, Taps<0, 1>> frame;
   for (int token = 0; token < 30; ++token) {
     ring.put(token, ramp<2>(2 * token));
     if (token < 6) frame.put(token, token);

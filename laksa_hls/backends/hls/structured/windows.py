@@ -63,7 +63,9 @@ class WindowLoop:
     @contextmanager
     def _ring(self, gather: RingBuffer) -> Iterator[tuple[str, str]]:
         scope, (rate, lead, _) = self._scope, gather.pace
-        memory = gather.depth, _storage(self._memories[0]), self._rest()
+        banks = gather.banks
+        shape = _template("Banks", gather.rows, *banks[:2] * (banks.number > 1))
+        memory = shape, _storage(self._memories[0]), self._rest()
         form = _template("RingBuffer", self._token.type, *memory, *self._taps([]))
         ring = scope.lasting(form, ["ring"])
         ratio = rate.as_integer_ratio()
@@ -75,6 +77,14 @@ class WindowLoop:
         with scope.block() as due:
             self._name_loops(sweep)
             moves = [f"{sweep}.moved", *(move.text for move in self._uneven_moves())]
+            if banks.number > 1:
+                steps = [
+                    Expression(f"{sweep}[{at}]", Range(0, count - 1), "int")
+                    for at, count in enumerate(gather.footprint.counts)
+                ]
+                moves = [
+                    ", ".join(_value(index, steps).text for index in (banks.row, banks.column))
+                ]
             scope.line(f"{ring}.fetch({' + '.join(moves)});")
             yield ring, sweep
         scope.branch(BOOL.named(f"{pace}.gives"), due)

@@ -1,0 +1,38 @@
+"""Products of two streams fill a chip with blocks of multipliers, fed from banked buffers."""
+
+import re
+
+import numpy as np
+import pytest
+
+from laksa_hls.ops import i8, i32
+from tests.compiling import assert_computes_reference, assert_dataflow_builds_again
+from tests.frontend.tracing.kernels import compile_kernel, kernel_of
+
+CASES = {
+    "plain": (np.matmul, i8[24, 32], i8[32, 24], 160),
+    "batches": (np.matmul, i8[2, 12, 40], i8[2, 40, 18], 100),
+    "transposed": (lambda a, b: a @ b.T, i8[18, 48], i8[30, 48], 120),
+}
+
+
+def compiled(name):
+    *kernel, interval = CASES[name]
+    return compile_kernel(kernel_of(*kernel), port_bits=256, interval=interval)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_blocks_leave_in_rows(name):
+    compilation = compiled(name)
+    assert any("from blocks back to rows" in p.origin for p in compilation.report.processes)
+    assert re.search(r"Banks<\d+, \d+, \d+>", compilation.files["hls/kernel.cpp"])
+    assert_computes_reference(compilation)
+    assert_dataflow_builds_again(compilation, port_bits=256)
+
+
+def test_a_large_product_takes_most_of_the_dsps():
+    def product(a: i8[512, 512], b: i8[512, 512]) -> i32[512, 512]:
+        return a @ b
+
+    report = compile_kernel(product, port_bits=256).report
+    assert 512**3 / report.interval > 1900
