@@ -5,6 +5,7 @@ import pytest
 from laksa_hls.driver import compilation
 from tests.fuzzing.cases import Case, seeded_case
 from tests.fuzzing.running import assert_no_fault, run_case
+from tests.fuzzing.tilings import case_with_odd_tiles
 
 DIFFERENCE = """func.func @kernel(%a: tensor<24xi16>, %b: tensor<24xi16>) -> tensor<24xi16> {
   %difference = arith.subi %a, %b : tensor<24xi16>
@@ -16,6 +17,13 @@ DIFFERENCE = """func.func @kernel(%a: tensor<24xi16>, %b: tensor<24xi16>) -> ten
 @pytest.mark.parametrize("seed", range(21))
 def test_cpp_and_rtl_compute_the_reference_in_the_cycles_predicted(seed):
     assert_no_fault(seeded_case(seed), ["cpp", "rtl"])
+
+
+@pytest.mark.sweep(every=12)
+@pytest.mark.parametrize("seed", range(12))
+def test_blocks_and_ragged_tiles_in_cpp_and_rtl(seed):
+    with case_with_odd_tiles(seed) as case:
+        assert_no_fault(case, ["cpp", "rtl"])
 
 
 @pytest.mark.parametrize(

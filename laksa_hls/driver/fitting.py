@@ -15,7 +15,7 @@ from laksa_hls.driver.limits import check_pins, too_fast
 from laksa_hls.driver.mixed import surroundings_of
 from laksa_hls.driver.oversize import oversize_design
 from laksa_hls.driver.program import Program, module_of
-from laksa_hls.driver.tensor_fitting import fit_tensors, prepare_kernels
+from laksa_hls.driver.tensor_fitting import PreparedKernel, fit_tensors
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.memrefs import is_on_memrefs
 from laksa_hls.lowering.functions import function_as_graph
@@ -27,7 +27,7 @@ _Top = TypeVar("_Top", bound=Program)
 def fit(program: Program, options: Options) -> Hardware:
     """Leaves `program` as it is."""
     if is_on_tensors(program):
-        return accepted(program, fit_tensors(prepare_kernels(program, options), options), options)
+        return accepted(program, fit_tensors(PreparedKernel(program, options), options), options)
     mixed = _fit_mixed(program, options) if isinstance(program, RegionOp) else None
     return mixed or accepted(program, _fit_written(program, options), options)
 
@@ -37,8 +37,8 @@ def _fit_mixed(program: RegionOp, options: Options) -> Hardware | None:
     try:
         if (around := surroundings_of(program, options)) is None:
             return None
-        variants = prepare_kernels(around.function, options, around)
-        return accepted(program, fit_tensors(variants, options), options)
+        prepared = PreparedKernel(around.function, options, around)
+        return accepted(program, fit_tensors(prepared, options), options)
     except InputError as refusal:
         if any(isinstance(op, GenericOp) and op.results for op in module_of(program).walk()):
             raise

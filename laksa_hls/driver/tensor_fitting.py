@@ -16,10 +16,8 @@ from laksa_hls.driver.hardware import Hardware, realise
 from laksa_hls.driver.limits import check_pins, check_weights, too_fast
 from laksa_hls.driver.mixed import Surroundings
 from laksa_hls.driver.oversize import oversize_plan
-from laksa_hls.errors import InputError
 from laksa_hls.frontend.functions import function_ports
 from laksa_hls.lowering.assembly import Plan, assemble
-from laksa_hls.lowering.graph.padding import awkward_loops
 from laksa_hls.lowering.graph.reductions import reordered_terms
 from laksa_hls.lowering.tiling import port_lanes
 from laksa_hls.planning.area import price_of
@@ -42,15 +40,13 @@ class PreparedKernel:
     """A function's graph and candidates, which serve any budget, interval, port width and pins."""
 
     def __init__(
-        self, function: FuncOp, options: Options, around: Surroundings | None, *, pad: bool
+        self, function: FuncOp, options: Options, around: Surroundings | None = None
     ) -> None:
         self.function, self._target, self._around = function, options.clocked_target, around
         ports = around.ports if around else function_ports(function)
         self._ports = [port.packed_if(options.pack_ports) for port in ports]
         names = [port.name for port in self._ports if port.direction == "in"]
-        self.graph = prepare_graph(
-            function, names, self._target, reassociate=options.reassociate, pad=pad
-        )
+        self.graph = prepare_graph(function, names, self._target, reassociate=options.reassociate)
         if around:
             self.graph.set_firings(around.firings)
 
@@ -85,35 +81,14 @@ class PreparedKernel:
 Realiser = Callable[[PreparedKernel, Plan, Options], Hardware]
 
 
-def prepare_kernels(
-    function: FuncOp, options: Options, around: Surroundings | None = None
-) -> list[PreparedKernel]:
-    """Where some extent has few divisors, a graph with padded loops competes with the plain one."""
-    plain = PreparedKernel(function, options, around, pad=False)
-    if not any(map(awkward_loops, plain.graph.nodes)):
-        return [plain]
-    return [plain, PreparedKernel(function, options, around, pad=True)]
-
-
 def _realise_plan(prepared: PreparedKernel, plan: Plan, options: Options) -> Hardware:
     return realise(prepared.assemble(plan), options)
 
 
 def fit_tensors(
-    variants: Sequence[PreparedKernel], options: Options, realiser: Realiser = _realise_plan
+    prepared: PreparedKernel, options: Options, realiser: Realiser = _realise_plan
 ) -> Hardware:
-    rivals, refusals = [], []
-    for prepared in variants:
-        try:
-            rivals.append(_Fitting(prepared, options, realiser).best())
-        except InputError as refusal:
-            refusals.append(refusal)
-    if not rivals:
-        raise refusals[0]
-    rivals = [rival for rival in rivals if not rival.excess(options)] or rivals[:1]
-    if options.interval and options.minimize == "interval":
-        return min(rivals, key=_price)
-    return _smallest_of_fastest(rivals, options.minimize)
+    return _Fitting(prepared, options, realiser).best()
 
 
 def _smallest_of_fastest(rivals: Sequence[Hardware], measure: str) -> Hardware:

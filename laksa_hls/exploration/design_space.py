@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from laksa_hls.config import NodePin, Options
 from laksa_hls.datapath.control import MAX_ITERATIONS
 from laksa_hls.driver.tensor_fitting import PreparedKernel
-from laksa_hls.errors import InputError
-from laksa_hls.lowering.assembly import Plan
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.planning.candidates import NodeSpace
 from laksa_hls.planning.planner import Planner
@@ -28,30 +26,22 @@ _PRICE_AS_WRITTEN = 0.2
 
 @dataclass(frozen=True)
 class DesignSpace:
-    planners: Sequence[Planner]
-    """For each graph that competes. Written loops have none."""
+    planner: Planner | None
+    """Written loops have none."""
     steps: Sequence[int]
     """That each node takes in the smallest design."""
     slowest: int
     """The smallest design's cycles."""
 
     @staticmethod
-    def of(variants: Sequence[PreparedKernel], options: Options) -> "DesignSpace":
-        planners, plans, refusals = [], list[Plan](), []
-        for prepared in variants:
-            try:
-                planners.append(planner := prepared.planner(options))
-            except InputError as refusal:
-                refusals.append(refusal)
-            else:
-                plans += filter(None, [planner.smallest(options.interval or MAX_ITERATIONS, None)])
-        if refusals and not planners:
-            raise refusals[0]
-        bodies = [choice.body for plan in plans for choice in plan.choices.values()]
+    def of(prepared: PreparedKernel | None, options: Options) -> "DesignSpace":
+        planner = prepared.planner(options) if prepared else None
+        plan = planner.smallest(options.interval or MAX_ITERATIONS, None) if planner else None
+        bodies = [choice.body for choice in plan.choices.values()] if plan else []
         steps = [
             body.tiling.steps if isinstance(body, Tiled) else body.iterations for body in bodies
         ]
-        return DesignSpace(planners, steps, max((plan.cycles for plan in plans), default=0))
+        return DesignSpace(planner, steps, plan.cycles if plan else 0)
 
     def price(self, interval: int) -> float:
         if not self.steps:
@@ -63,13 +53,12 @@ class DesignSpace:
     @property
     def combinations(self) -> int:
         """Of the nodes' sizes."""
-        sizes = ([len(space.sizes) for space in planner.spaces] for planner in self.planners)
-        return sum(map(math.prod, sizes))
+        return math.prod(len(space.sizes) for space in self.planner.spaces) if self.planner else 0
 
     def families(self, options: Options) -> dict[Pins, int]:
         """Every way to pin all nodes, with the fewest cycles that it could take."""
         families: dict[Pins, int] = {}
-        for planner in self.planners:
+        if planner := self.planner:
             choices = [_choices(space, options).items() for space in planner.spaces]
             for choice in itertools.product(*choices):
                 pins = Pins().union(*(pins for pins, _ in choice))

@@ -10,7 +10,7 @@ from laksa_hls.dialects import laksa
 from laksa_hls.driver.compilation import transformed_program
 from laksa_hls.driver.fitting import accepted, fit, is_on_tensors
 from laksa_hls.driver.hardware import Hardware, lay_out, place_memories
-from laksa_hls.driver.tensor_fitting import PreparedKernel, fit_tensors, prepare_kernels
+from laksa_hls.driver.tensor_fitting import PreparedKernel, fit_tensors
 from laksa_hls.exploration.outcomes import Figures, Memory
 from laksa_hls.lowering.assembly import Plan
 from laksa_hls.planning.area import fifo_area
@@ -32,13 +32,13 @@ class Estimator:
     def __init__(self, module: ModuleOp, options: Options) -> None:
         """Takes `module` for its own."""
         self._program = program = transformed_program(module, options)
-        self.variants = prepare_kernels(program, options) if is_on_tensors(program) else []
+        self.prepared = PreparedKernel(program, options) if is_on_tensors(program) else None
         self._layouts: dict[Hashable, _Layout] = {}
         """The one that was used last comes last."""
 
     def figures(self, options: Options) -> Figures:
-        if self.variants:
-            best = fit_tensors(self.variants, options, self._realise)
+        if self.prepared:
+            best = fit_tensors(self.prepared, options, self._realise)
             hardware = accepted(self._program, best, options)
         else:
             hardware = fit(self._program, options)

@@ -36,7 +36,7 @@ class Search:
         self._allowance = effort * max(usual, least)
         self._is_thinned = False
         self._fastest = 0
-        self._floors = {Pins(): min((planner.bound for planner in space.planners), default=0)}
+        self._floors = {Pins(): space.planner.bound if space.planner else 0}
         """The fewest cycles that each way to pin the nodes could take."""
 
     def run(self) -> bool:
@@ -99,7 +99,7 @@ class Search:
                 for probe, figures in found.items()
                 for name in limits
                 if probe.interval and getattr(figures, name) > _WALKED[name]
-                if self._space.planners or name != "interval"
+                if self._space.planner or name != "interval"
             )
 
     def _ask(self, probes: Iterable[Probe]) -> dict[Probe, Figures]:

@@ -129,7 +129,7 @@ class Exploration:
         if not effort > 0:
             raise InputError(f"the effort must be above 0, not {effort:g}")
         options = self._options
-        variants = Estimator(self._program.unpack(), options).variants
+        prepared = Estimator(self._program.unpack(), options).prepared
         loosest = Probe.loosest(options)
 
         def start(points: Iterable[Settings]) -> list[Answer]:
@@ -138,7 +138,7 @@ class Exploration:
         prober = Prober(loosest, start, self._wait)
         # The workers have these two in hand while the design space is sized up.
         prober.start([loosest._replace(interval=0), loosest])
-        self.complete = Search(prober, DesignSpace.of(variants, options), options, effort).run()
+        self.complete = Search(prober, DesignSpace.of(prepared, options), options, effort).run()
         if not self.points:
             self._ask([{}], "model")  # one of those two, for its reason
         self._publish()

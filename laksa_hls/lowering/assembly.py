@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from laksa_hls.dialects.dfg import InputType, OutputType, RegionOp
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.region_ports import declare_ports
-from laksa_hls.lowering.blocks import row_gather, row_stage
+from laksa_hls.lowering.blocks import finishing_stages
 from laksa_hls.lowering.chains import Chain
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.gather import Gather
@@ -33,6 +33,8 @@ class Feed:
     gather: Gather | None = None
     batch: int = 1
     """How many of the reader's tokens the window gives at once."""
+    padding: tuple[Stage, ...] = ()
+    """What lengthens the stream's rows first."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,8 @@ def place(graph: Graph, plan: Plan, network: Network, ends: Sequence[SSAValue]) 
     for node, stage, feeds, results in units:
         taps = network.add(stage, [wiring.taps[feed] for feed in feeds])
         for stream, tap in zip(results, taps, strict=True):
-            if isinstance(body := plan.choices[node].body, Tiled) and body.tiling.is_block:
-                rows = network.with_lanes(tap, body.tiling.run, plan.cycles)
-                (tap,) = network.add(row_stage(node, row_gather(stream, body.tiling)), [rows])
+            if isinstance(body := plan.choices[node].body, Tiled):
+                tap = network.through(finishing_stages(body, stream, network.region), tap)
             wiring.distribute(stream, tap)
     for feed, end in zip(exits, ends[count:], strict=True):
         network.finish(wiring.taps[feed], end)
@@ -106,7 +107,10 @@ def _units(graph: Graph, plan: Plan) -> list[_Unit]:
             choice = plan.choices[group]
             units.append((group, cast(Stage, choice.body), choice.feeds, group.outputs))
             continue
-        nodes, inner = [member.node for member in group.members], group.streams
+        nodes, inner = (
+            [member.node.unpadded or member.node for member in group.members],
+            group.streams,
+        )
         feeds = (feed for node in nodes for feed in plan.choices[node].feeds)
         taken = tuple(feed for feed in feeds if feed.stream not in inner)
         given = [s for s in inner if not readers[s] or not set(readers[s]) <= set(nodes)]
@@ -182,6 +186,7 @@ class _Wiring:
         for alike, copy in self._fork(self._feeds[stream], lambda feed: feed.lanes, tap):
             regrouped = self.network.with_lanes(copy, alike[0].lanes, cycles)
             for same, source in self._fork(alike, _window, regrouped):
+                source = self.network.through(same[0].padding, source)
                 if gather := same[0].gather:
                     (source,) = self.network.add(gather.stage(self._readers[same[0]]), [source])
                     lanes = source.link.lanes // same[0].batch
@@ -198,7 +203,7 @@ class _Wiring:
 
 
 def _window(feed: Feed) -> Hashable:
-    if feed.gather is None:
+    if feed.gather is None or feed.padding:
         return feed
     element, footprint = feed.gather.element, feed.gather.footprint
     sizes = tuple((bound.size, bound.repeats) for bound in element.bounds)

@@ -55,7 +55,7 @@ class Chain:
             for member in others
         )
         nests = all(inner % outer == 0 for outer, inner in itertools.pairwise(longer._cuts))
-        in_order = not any(member.tiling.is_block for member in longer.members)
+        in_order = not any(m.tiling.is_block or m.tiling.is_ragged for m in longer.members)
         return longer if fits and nests and in_order else None
 
     def stage(self, outputs: Sequence[Stream]) -> Stage:

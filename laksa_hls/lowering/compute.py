@@ -1,5 +1,6 @@
 """Writes what a node computes in one tile."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -70,7 +71,8 @@ class Tiled:
 
     @property
     def outputs(self) -> list[Link]:
-        return [Link.of(stream, self.tiling.lanes) for stream in self.node.outputs]
+        links = (Link.of(stream, self.tiling.lanes) for stream in self.node.outputs)
+        return [replace(link, elements=math.prod(self.tiling.of_results.extents)) for link in links]
 
     def lanes(
         self, writer: StageWriter, tile: Tile, initials: Tile, reducing: Sequence[int]

@@ -79,7 +79,10 @@ class Network:
         return [tap] if count == 1 else self.add(fork(tap.link, count, self.region), [tap])
 
     def with_lanes(self, tap: Tap, lanes: int, cycles: int) -> Tap:
-        for stage in regroup(tap.link, lanes, cycles, self.region):
+        return self.through(regroup(tap.link, lanes, cycles, self.region), tap)
+
+    def through(self, stages: Sequence[Stage], tap: Tap) -> Tap:
+        for stage in stages:
             (tap,) = self.add(stage, [tap])
         return tap
 

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from laksa_hls.lowering.graph.expressions import (
     streamed,
 )
 from laksa_hls.lowering.graph.nodes import Compute
+from laksa_hls.lowering.graph.padding import reads_odd_rows
 from laksa_hls.ports import Port
 from laksa_hls.targets import Target
 
@@ -28,6 +29,8 @@ MOST_UNROLLED = 4096
 _LUTS_FOR_A_POINT = 8
 
 _MAX_OPEN_TILES = 4096
+_MOST_WASTE = 1.125
+_LARGEST_RAGGED = 256
 _SMALLEST_BLOCK = 128
 """In points. Below that, putting the results back in order costs more than a block saves."""
 _LONGEST_SIDE = 128
@@ -64,6 +67,8 @@ class Tiling:
     parallel: int
     inner: int = 0
     """How many of the parallel loops run inside the reduction, each tile with an accumulator."""
+    is_ragged: bool = False
+    """Whether a factor fails to divide its loop, whose extent is then rounded up, or a row."""
 
     @cached_property
     def order(self) -> list[int]:
@@ -230,52 +235,87 @@ def _reuses_both_ways(node: Compute) -> bool:
 
 def tilings(node: Compute, most: int) -> Iterator[Tiling]:
     """Those whose results are whole tokens of the output, in row-major order, and blocks."""
-    indices = list(indices_in(node.expressions))
-    divided = {loop for index in indices for atom in index.quotients for loop in atom.inner.loops}
-    tables = {entry.inner.loops for index in indices for entry in index.entries}
-
-    def choices(loop: int) -> list[int]:
-        sequential = loop >= node.parallel and not node.is_associative
-        return [1] if loop in divided or sequential else divisors(node.extents[loop])
-
-    def keeps_its_shape(factors: Sequence[int]) -> bool:
-        """A table moves the whole footprint, or else only places its lanes."""
-        return all(
-            all(factors[loop] == 1 for loop in loops)
-            or all(factors[loop] == node.extents[loop] for loop in loops)
-            for loops in tables
-        )
-
-    def row_major(loops: int) -> list[tuple[int, ...]]:
-        shapes = [(1,) * loops]
-        for loop in reversed(range(loops)):
-            whole = node.extents[loop + 1 : loops]
-            shapes += [(*(1,) * loop, factor, *whole) for factor in choices(loop)[1:]]
-            if loop in divided:
-                break
-        return shapes
-
-    outputs = row_major(node.parallel)
+    choices = _Choices(node)
+    outputs = choices.row_major(node.parallel, choices.dividing)
     if _reuses_both_ways(node):
         outputs += [
             (*rows, run)
-            for rows in row_major(node.parallel - 1)[1:]
-            for run in choices(node.parallel - 1)[1:-1]
+            for rows in choices.row_major(node.parallel - 1, choices.dividing)[1:]
+            for run in choices.dividing(node.parallel - 1)[1:-1]
             if max(math.prod(rows), run) <= _LONGEST_SIDE
         ]
-    terms = itertools.product(*map(choices, range(node.parallel, len(node.extents))))
+    terms = itertools.product(*map(choices.dividing, range(node.parallel, len(node.extents))))
     for output, term in itertools.product(outputs, terms):
-        fits = (
-            math.prod(factors := output + term) <= most and max(factors, default=1) <= MOST_UNROLLED
+        yield from choices.in_each_order(output + term, most, is_ragged=False)
+
+
+def ragged_tilings(node: Compute, most: int, *, are_tight: bool) -> Iterator[Tiling]:
+    """If they `are_tight`, no smaller factor would take as few steps."""
+    choices, last = _Choices(node), len(node.extents) - 1
+    has_identity = all(r.combiner and r.combiner.name[-1] == "i" for r in node.results)
+
+    @cache
+    def factors(loop: int) -> list[int]:
+        extent, dividing = node.extents[loop], choices.dividing(loop)
+        may_grow = loop < node.parallel or (loop == last and has_identity)
+        if not may_grow or dividing == [1] or len(node.extents) == 1 == node.parallel:
+            return dividing
+        steps = {n: math.ceil(extent / n) for n in range(2, min(extent, _LARGEST_RAGGED + 1))}
+        useful = (n for n in steps if not are_tight or steps[n] < steps.get(n - 1, extent))
+        return sorted({*dividing, *(n for n in useful if n * steps[n] <= _MOST_WASTE * extent)})
+
+    @cache
+    def is_ragged(loop: int, factor: int) -> bool:
+        extent = node.extents[loop]
+        return bool(extent % factor) or (1 < factor < extent and reads_odd_rows(node, loop, factor))
+
+    terms = itertools.product(*map(factors, range(node.parallel, last + 1)))
+    for output, term in itertools.product(choices.row_major(node.parallel, factors), terms):
+        if any(itertools.starmap(is_ragged, enumerate(output + term))):
+            yield from choices.in_each_order(output + term, most, is_ragged=True)
+
+
+class _Choices:
+    def __init__(self, node: Compute) -> None:
+        self._node, indices = node, list(indices_in(node.expressions))
+        quotients = (atom for index in indices for atom in index.quotients)
+        self._divided = {loop for atom in quotients for loop in atom.inner.loops}
+        self._tables = {entry.inner.loops for index in indices for entry in index.entries}
+
+    def dividing(self, loop: int) -> list[int]:
+        sequential = loop >= self._node.parallel and not self._node.is_associative
+        return [1] if loop in self._divided or sequential else divisors(self._node.extents[loop])
+
+    def row_major(self, loops: int, factors: Callable[[int], list[int]]) -> list[tuple[int, ...]]:
+        shapes = [(1,) * loops]
+        for loop in reversed(range(loops)):
+            whole = self._node.extents[loop + 1 : loops]
+            shapes += [(*(1,) * loop, factor, *whole) for factor in factors(loop)[1:]]
+            if loop in self._divided:
+                break
+        return shapes
+
+    def in_each_order(
+        self, factors: tuple[int, ...], most: int, *, is_ragged: bool
+    ) -> Iterator[Tiling]:
+        node, parallel = self._node, self._node.parallel
+        fits = math.prod(factors) <= most and max(factors, default=1) <= MOST_UNROLLED
+        if not fits or not self._keeps_its_shape(factors):
+            return
+        extents = tuple(n + -n % factor for n, factor in zip(node.extents, factors, strict=True))
+        tiling = Tiling(extents, factors, parallel, 0, is_ragged)
+        if tiling.is_block and tiling.points < _SMALLEST_BLOCK:
+            return
+        yield tiling
+        for inner in range(1, parallel + 1) if factors[parallel:] != extents[parallel:] else ():
+            moved = replace(tiling, inner=inner)
+            if tiling.counts[parallel - inner] > 1 and moved.open_tiles <= _MAX_OPEN_TILES:
+                yield moved
+
+    def _keeps_its_shape(self, factors: Sequence[int]) -> bool:
+        """A table moves the whole footprint, or else only places its lanes."""
+        return all(
+            all(factors[loop] == 1 for loop in loops)
+            or all(factors[loop] == self._node.extents[loop] for loop in loops)
+            for loops in self._tables
         )
-        if fits and keeps_its_shape(factors):
-            tiling = Tiling(node.extents, output + term, node.parallel)
-            if tiling.is_block and tiling.points < _SMALLEST_BLOCK:
-                continue
-            yield tiling
-            if term != node.extents[node.parallel :]:
-                for inner in range(1, node.parallel + 1):
-                    moved = Tiling(node.extents, output + term, node.parallel, inner)
-                    has_steps = tiling.counts[node.parallel - inner] > 1
-                    if has_steps and moved.open_tiles <= _MAX_OPEN_TILES:
-                        yield moved

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice, takewhile
+from typing import cast
 
 from laksa_hls.config import NodePin
 from laksa_hls.datapath.delay import REGISTER_DISTANCE
@@ -17,17 +19,18 @@ from laksa_hls.lowering.chains import stage_of
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.graph.expressions import Data, Element, loops_in, walk
 from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Pad
+from laksa_hls.lowering.graph.padding import padded_node
 from laksa_hls.lowering.routing import concat_stages, pad_stages
 from laksa_hls.lowering.stages import Stage
-from laksa_hls.lowering.tiling import MOST_UNROLLED, Tiling, most_points, tilings
+from laksa_hls.lowering.tiling import MOST_UNROLLED, Tiling, most_points, ragged_tilings, tilings
 from laksa_hls.planning.area import Area, likely_registers, logic_area
 from laksa_hls.planning.feeds import (
     CONTROL_LUTS,
     FeedCandidate,
     cheapest_feeds,
     feed_candidates,
+    finish_of,
     fit_vitis,
-    reordering,
 )
 from laksa_hls.planning.memory_area import ram
 from laksa_hls.scheduling.loops import recurrence_ii
@@ -41,6 +44,8 @@ _UNROLLED_SPAN = 4.5
 _SHORTLIST = 4
 _TRIED_WITHOUT_DSPS = 2
 _LUTS_PER_POINT = 75
+_RAGGED_GAIN, _LEAST_RAGGED_GAIN = 1.15, 6
+_DRAFTED_RAGGED, _TRIED_RAGGED = 16, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +79,10 @@ class NodeSpace:
         self._offered: dict[_Draft, dict[bool, Candidate]] = {}
         self._routes: list[Candidate] = []
         self._tilings: list[Tiling] = []
+        self._ragged: list[Tiling] = []
+        """Listed when they are first needed."""
+        self._most = 0
+        """The points that a ragged tiling may have, where another would do too."""
         if isinstance(node, Compute):
             self._tilings = sorted(
                 tilings(node, most_points(target)), key=lambda tiling: tiling.points
@@ -92,6 +101,13 @@ class NodeSpace:
             if space._allows(tiling.points, tiling.lanes)
             and (pin.parallel or tiling.points <= most)
         ]
+        if not space._tilings and isinstance(self.node, Compute):
+            ragged = ragged_tilings(self.node, most_points(self._target), are_tight=False)
+            space._tilings = [
+                tiling for tiling in ragged if space._allows(tiling.points, tiling.lanes)
+            ]
+            space._tilings.sort(key=lambda tiling: tiling.points)
+        space._most = most if pin.parallel is None and pin.lanes is None else 0
         space._routes = [route for route in self._routes if space._allows(route.lanes, route.lanes)]
         if not space.sizes:
             message = f"`{self.node.name}` cannot have the pinned parallelism"
@@ -160,21 +176,40 @@ class NodeSpace:
         least, near, unrolled = math.inf, list[_Draft](), list[_Draft]()
         for tiling in self._tilings:
             reach = _UNROLLED_SPAN if self._holds_weights(tiling) else span
-            if tiling.steps * self._ii(tiling) <= cycles and tiling.points <= least * reach:
-                if tiling not in self._drafts:
-                    self._drafts[tiling] = _Draft(Tiled(node, tiling), self._target)
-                if self._drafts[tiling].cycles <= cycles:
-                    least = min(least, tiling.points)
-                    (near if tiling.points <= least * span else unrolled).append(
-                        self._drafts[tiling]
-                    )
+            may_do = tiling.steps * self._ii(tiling) <= cycles and tiling.points <= least * reach
+            if may_do and (draft := self._draft(tiling)).cycles <= cycles:
+                least = min(least, tiling.points)
+                (near if tiling.points <= least * span else unrolled).append(draft)
 
         def guess(draft: _Draft) -> float:
             return draft.guess(cycles, self._target)
 
         # The best for each lane count, since the neighbours may favour any.
         best = {draft.tiled.tiling.lanes: draft for draft in sorted(near, key=guess)[::-1]}
-        return sorted(best.values(), key=guess)[:_SHORTLIST] + sorted(unrolled, key=guess)[:1]
+        shortlist = sorted(best.values(), key=guess)[:_SHORTLIST] + sorted(unrolled, key=guess)[:1]
+        # Ragged tiles need stages of their own, so they are tried only where they save many points.
+        most = min(self._most, least / _RAGGED_GAIN, least - _LEAST_RAGGED_GAIN)
+        if math.prod(node.extents) <= most * cycles:
+            ragged = sorted(self._ragged_drafts(cycles, most), key=guess)
+            shortlist += ragged[:_TRIED_RAGGED]
+        return shortlist
+
+    def _ragged_drafts(self, cycles: int, most: float) -> list["_Draft"]:
+        assert isinstance(self.node, Compute)
+        if not self._ragged:
+            ragged = ragged_tilings(self.node, most_points(self._target), are_tight=True)
+            self._ragged += sorted(ragged, key=lambda tiling: tiling.points)
+        small = takewhile(lambda tiling: tiling.points <= most, self._ragged)
+        fast = (tiling for tiling in small if tiling.steps * self._ii(tiling) <= cycles)
+        drafts = map(self._draft, islice(fast, _DRAFTED_RAGGED))
+        return [draft for draft in drafts if draft.cycles <= cycles]
+
+    def _draft(self, tiling: Tiling) -> "_Draft":
+        if tiling not in self._drafts:
+            node = cast(Compute, self.node)
+            node = padded_node(node, tiling.extents, tiling.factors) if tiling.is_ragged else node
+            self._drafts[tiling] = _Draft(Tiled(node, tiling), self._target)
+        return self._drafts[tiling]
 
     def _ii(self, tiling: Tiling) -> int:
         """Open tiles take turns at the accumulator. From a RAM, each takes two more cycles."""
@@ -212,11 +247,9 @@ class NodeSpace:
             trial = self._expanded(tiled)
             area = logic_area(self._target, trial) + likely_registers(self._target, trial)
             ii = max(recurrence_ii(trial, self._target), self._ii(tiled.tiling))
-            cycles, area = (
-                max(tiled.tiling.steps * ii, draft.reordering_cycles),
-                area + draft.reordering,
-            )
-            draft.options[use_dsp] = Candidate(tiled, cycles, area, tiled.tiling.run, draft.feeds)
+            lanes, cycles, more = draft.finish
+            cycles = max(tiled.tiling.steps * ii, cycles)
+            draft.options[use_dsp] = Candidate(tiled, cycles, area + more, lanes, draft.feeds)
         return draft.options[use_dsp]
 
 
@@ -228,16 +261,16 @@ class _Draft:
         self.options: dict[bool, Candidate] = {}
         results = (link.with_lanes(tiled.tiling.run) for link in tiled.outputs)
         fits = fit_vitis(*results) and fit_vitis(*(operand.link for operand in tiled.operands))
-        self.reordering_cycles, self.reordering = reordering(tiled, target)
+        self.finish = finish_of(tiled, target)
         self.feeds = (
-            [feed_candidates(operand, tiled.tiling.steps, target) for operand in tiled.operands]
+            [feed_candidates(tiled, operand, target) for operand in tiled.operands]
             if fits
             else [[]]
         )
         slowest = (
             min((supply.cycles for supply in feeds), default=math.inf) for feeds in self.feeds
         )
-        self.cycles = max([self.reordering_cycles, *slowest])
+        self.cycles = max([self.finish.cycles, *slowest])
 
     def guess(self, cycles: int, target: Target) -> float:
         tiling = self.tiled.tiling
@@ -253,7 +286,7 @@ class _Draft:
             if tiling.open_tiles > REGISTER_DISTANCE
             else 0
         )
-        feeds += self.reordering.price(target)
+        feeds += self.finish.area.price(target)
         return feeds + _LUTS_PER_POINT * (tiling.points + unpaired) + 2 * totals + held
 
 

@@ -3,15 +3,17 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from laksa_hls.datapath.control import MAX_ITERATIONS
 from laksa_hls.datapath.delay import REGISTER_DISTANCE
 from laksa_hls.lowering.assembly import Feed
-from laksa_hls.lowering.blocks import row_gather
+from laksa_hls.lowering.blocks import finishing_stages, result_pitch, row_gather
 from laksa_hls.lowering.compute import Operand, Tiled
 from laksa_hls.lowering.gather import Gather, RingBuffer, gathers
-from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link
+from laksa_hls.lowering.pitches import padding_stages, rotated_bits
+from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link, Stage
 from laksa_hls.planning.area import Area, fifo_area
 from laksa_hls.planning.memory_area import mux_luts, ram
 from laksa_hls.targets import Target
@@ -40,8 +42,33 @@ def link_area(target: Target, link: Link) -> Area:
     return fifo_area(target, _TYPICAL_DEPTH, link.token_bits)
 
 
-def feed_candidates(operand: Operand, steps: int, target: Target) -> list[FeedCandidate]:
-    """`steps` is what the node itself takes for a frame."""
+def feed_candidates(tiled: Tiled, operand: Operand, target: Target) -> list[FeedCandidate]:
+    feeds = _from_its_stream(operand, tiled.tiling.steps, target)
+    if (pitch := operand.stream.pitch) is None:
+        return feeds
+    padded = []
+    for supply in feeds:
+        stages = padding_stages(pitch, supply.feed.lanes, tiled.tiling.steps, tiled.node.op)
+        lanes = stages[0].inputs[0].lanes
+        feed = replace(supply.feed, stream=pitch.stream, lanes=lanes, padding=tuple(stages))
+        area = supply.area + _moving_area(stages, target) + Area(rotated_bits(pitch, stages[0]) / 2)
+        area += link_area(target, stages[-1].outputs[0])
+        padded.append(FeedCandidate(feed, max(supply.cycles, stages[0].iterations), area))
+    return padded
+
+
+def _moving_area(stages: Sequence[Stage], target: Target) -> Area:
+    """With the channels between them."""
+    area = Area()
+    for stage in stages:
+        (source,), (result,) = stage.inputs, stage.outputs
+        ways = source.lanes // result.lanes
+        area += Area(CONTROL_LUTS + mux_luts(target, max(1, ways), result.token_bits))
+        area += link_area(target, source) if stage is not stages[0] else Area()
+    return area
+
+
+def _from_its_stream(operand: Operand, steps: int, target: Target) -> list[FeedCandidate]:
     if operand.is_in_order:
         return [FeedCandidate(Feed(operand.stream, operand.footprint.lanes))]
     feeds = list(_windows(operand, 1, target))
@@ -96,17 +123,27 @@ def _windows(operand: Operand, batch: int, target: Target) -> Iterator[FeedCandi
             yield FeedCandidate(Feed(operand.stream, gather.lanes, gather, batch), cycles, area)
 
 
-def reordering(tiled: Tiled, target: Target) -> tuple[int, Area]:
-    """The cycles and the area that it takes to put a node's results in row-major order."""
-    cycles, area = 0, Area()
+class Finish(NamedTuple):
+    """What it takes to make a plain stream of a node's results."""
+
+    lanes: int
+    cycles: int
+    area: Area
+
+
+def finish_of(tiled: Tiled, target: Target) -> Finish:
+    tiling, lanes, cycles, area = tiled.tiling, tiled.tiling.lanes, 0, Area()
     for stream, link in zip(tiled.node.outputs, tiled.outputs, strict=True):
-        if tiled.tiling.is_block:
-            gather = row_gather(stream, tiled.tiling)
-            row, cycles = gather.source, gather.iterations
-            area += _gather_area(gather, row, target) + link_area(target, row)
-            area += Area(CONTROL_LUTS + mux_luts(target, link.lanes // row.lanes, row.token_bits))
-            area += fifo_area(target, max(_TYPICAL_DEPTH, tiled.tiling.open_tiles), link.token_bits)
-    return cycles, area
+        if stages := finishing_stages(tiled, stream, tiled.node.op):
+            lanes, cycles = stages[-1].outputs[0].lanes, stages[-1].iterations
+            area += _moving_area(stages, target)
+            area += fifo_area(target, max(_TYPICAL_DEPTH, tiling.open_tiles), link.token_bits)
+            if pitch := result_pitch(tiled, stream):
+                area += Area(rotated_bits(pitch, stages[-1]) / 2)
+            else:
+                gather = row_gather(stream, tiling)
+                area += _gather_area(gather, gather.source, target)
+    return Finish(lanes, cycles, area)
 
 
 def _gather_area(gather: Gather, result: Link, target: Target) -> Area:

@@ -16,7 +16,6 @@ from laksa_hls.lowering.graph.normalizing import (
     split_divided_loops,
     split_for_interleaving,
 )
-from laksa_hls.lowering.graph.padding import pad_awkward_loops
 from laksa_hls.lowering.graph.reading import read_function
 from laksa_hls.lowering.graph.reductions import recognise_reduction
 from laksa_hls.lowering.graph.siblings import merge_siblings
@@ -25,9 +24,9 @@ from laksa_hls.targets import Target
 
 
 def prepare_graph(
-    function: FuncOp, input_names: Sequence[str], target: Target, *, reassociate: bool, pad: bool
+    function: FuncOp, input_names: Sequence[str], target: Target, *, reassociate: bool
 ) -> Graph:
-    """With `reassociate`, float sums may take any order. With `pad`, awkward loops grow."""
+    """With `reassociate`, float sums may take any order."""
     graph = read_function(function, input_names)
     fuse_elementwise(graph)
     for node in _computing(graph):
@@ -36,11 +35,6 @@ def prepare_graph(
         simplify_loops(node)
     fold_biases(graph)
     merge_siblings(graph)
-    if pad:
-        pad_awkward_loops(graph)
-        fuse_elementwise(graph)
-        for node in _computing(graph):
-            simplify_loops(node)
     for node in _computing(graph):
         split_for_interleaving(node)
     _narrow_streams(graph, target)

@@ -9,6 +9,7 @@ from tests.fuzzing import upstream
 from tests.fuzzing.cases import PORTABLE_KINDS, Case, kind_of, random_case, seeded_case
 from tests.fuzzing.choices import Choices
 from tests.fuzzing.running import assert_no_fault, run_case, shrunk
+from tests.fuzzing.tilings import case_with_odd_tiles
 
 needs_upstream = pytest.mark.skipif(not upstream.IS_INSTALLED, reason="MLIR 19 is not on PATH")
 
@@ -17,6 +18,13 @@ needs_upstream = pytest.mark.skipif(not upstream.IS_INSTALLED, reason="MLIR 19 i
 @pytest.mark.parametrize("seed", range(100, 184))
 def test_the_scheduled_ir_computes_the_reference(seed):
     assert_no_fault(seeded_case(seed), ["ir"])
+
+
+@pytest.mark.sweep(every=6)
+@pytest.mark.parametrize("seed", range(60))
+def test_blocks_and_ragged_tiles_compute_the_reference(seed):
+    with case_with_odd_tiles(seed) as case:
+        assert_no_fault(case, ["ir"])
 
 
 @pytest.mark.sweep(every=2)

@@ -11,7 +11,7 @@ from tests.frontend.tracing.kernels import compile_kernel, kernel_of
 
 CASES = {
     "plain": (np.matmul, i8[24, 32], i8[32, 24], 160),
-    "batches": (np.matmul, i8[2, 12, 40], i8[2, 40, 18], 100),
+    "batches": (np.matmul, i8[2, 16, 32], i8[2, 32, 24], 200),
     "transposed": (lambda a, b: a @ b.T, i8[18, 48], i8[30, 48], 120),
 }
 

@@ -5,7 +5,6 @@ import pytest
 
 from laksa_hls.driver.program import expected_outputs, import_program
 from laksa_hls.frontend.parser import parse_text
-from laksa_hls.lowering.graph.padding import _roomier
 from tests.compiling import assert_computes_reference, compile_text
 from tests.layers import Network
 
@@ -59,7 +58,3 @@ def test_one_long_sum_is_reordered_only_with_leave(flags, options):
     scheduled = import_program(parse_text(reordered.files["ir/3_scheduled.mlir"]))
     (actual,) = expected_outputs(scheduled, reordered.report.ports, vectors.inputs)
     np.testing.assert_allclose(actual, vectors.outputs[0], rtol=reordered.report.tolerance)
-
-
-def test_a_huge_prime_is_padded_by_little():
-    assert 0 < _roomier(99_999_989) - 99_999_989 <= 512

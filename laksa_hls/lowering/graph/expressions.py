@@ -24,11 +24,25 @@ class Stream:
     """Unless it is any signed number: if its type is unsigned, or its values are fewer."""
     firings: int = 1
     """How often it passes in a frame: more than once if it is within a process that does."""
+    pitch: "Pitch | None" = None
+    """If it is another stream with longer rows."""
 
     @property
     def range(self) -> Range:
         whole = Lanes(1, self.bits, signed=True)
         return self.known or Range(whole.low, whole.high)
+
+
+class Pitch(NamedTuple):
+    """A stream whose rows are lengthened, with any values, so that each is whole tokens."""
+
+    stream: Stream
+    row: int
+    padded_row: int
+
+    @property
+    def size(self) -> int:
+        return self.stream.size // self.row * self.padded_row
 
 
 @dataclass(frozen=True, eq=False)

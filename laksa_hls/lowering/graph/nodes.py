@@ -40,6 +40,8 @@ class Compute(Node):
     extents: tuple[int, ...]
     parallel: int
     results: list[Result]
+    unpadded: "Compute | None" = None
+    """The graph's node, if this is that node fitted to a tiling."""
 
     @property
     def reduces(self) -> bool:

@@ -1,96 +1,133 @@
-"""Lengthens the loops of a reduction whose extent has few divisors, so that it has more tilings."""
+"""Fits a node to a tiling whose factors do not divide its extents, or the rows that it reads."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from typing import cast
+
+import numpy as np
 
 from laksa_hls.dialects.indices import Index
 from laksa_hls.lowering.graph.expressions import (
     Apply,
     Bound,
+    Data,
     Element,
     Expression,
     Leaf,
     Literal,
+    Pitch,
     Position,
+    Repeat,
+    Stream,
     is_constant,
     loops_in,
     rewrite,
+    streamed,
 )
 from laksa_hls.lowering.graph.folding import as_data, tabulate
-from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Graph, Result
+from laksa_hls.lowering.graph.nodes import Compute, Result
 from laksa_hls.lowering.graph.reductions import factors_of
 from laksa_hls.lowering.scalars import ScalarOp
-from laksa_hls.lowering.tiling import divisors
 
-_WIDEST_GAP = 7
-"""An extent is awkward if one of its divisors is more than this many times the one before."""
-_MOST_WASTE = 1.125
-_MOST_ADDED = 512
+_LONGEST_ROW = 1 << 20
 
 
-def awkward_loops(node: AnyNode) -> list[int]:
-    """Among those that lanes run along: the last parallel loop, and the reduction's."""
-    if not isinstance(node, Compute) or not node.reduces:
-        return []
-    has_identity = all(
-        result.combiner and result.combiner.name[-1] == "i" for result in node.results
-    )
-    loops = range(max(0, node.parallel - 1), len(node.extents) if has_identity else node.parallel)
-    return [loop for loop in loops if _is_awkward(node.extents[loop])]
+def padded_node(node: Compute, extents: tuple[int, ...], factors: tuple[int, ...]) -> Compute:
+    """With longer loops. Its extra terms change nothing, and its extra results mean nothing."""
+    padded = replace(node, extents=extents, unpadded=node)
+    partial = [loop for loop, factor in enumerate(factors) if 1 < factor < extents[loop]]
+    longer = [loop for loop, extent in enumerate(extents) if extent > node.extents[loop]]
+    streams: dict[Pitch, Stream] = {}
 
-
-def pad_awkward_loops(graph: Graph) -> None:
-    nodes: list[AnyNode] = []
-    for node in graph.nodes:
-        nodes.append(node)
-        for loop in awkward_loops(node):
-            assert isinstance(node, Compute)
-            before = node.extents
-            node.extents = (*before[:loop], _roomier(before[loop]), *before[loop + 1 :])
-            _guard_reads(node, loop, before[loop])
-            if loop < node.parallel:
-                nodes += _crops(node, before[: node.parallel])
-            else:
-                node.results = [
-                    _without_extra_terms(node, result, loop, before[loop])
-                    for result in node.results
-                ]
-    graph.nodes = nodes
-
-
-def _is_awkward(extent: int) -> bool:
-    factors = divisors(extent)
-    return any(high > _WIDEST_GAP * low for low, high in pairwise(factors))
-
-
-def _roomier(extent: int) -> int:
-    near = range(extent + 1, min(math.ceil(extent * _MOST_WASTE), extent + _MOST_ADDED) + 1)
-    return max(near, key=lambda padded: len(divisors(padded)) / padded**6)
-
-
-def _guard_reads(node: Compute, loop: int, extent: int) -> None:
-    def guard(leaf: Leaf) -> Leaf:
-        if isinstance(leaf, Element) and loop in loops_in([leaf]):
-            return replace(leaf, bounds=(*leaf.bounds, Bound(Index.loop(loop), extent)))
+    def fitted(leaf: Leaf) -> Leaf:
+        if not isinstance(leaf, Element):
+            return leaf
+        for loop in partial:
+            if found := _with_longer_rows(leaf, node.extents, loop, factors[loop]):
+                pitch, address, bounds = found
+                name = f"{pitch.stream.name}_padded"
+                stream = replace(pitch.stream, name=name, size=pitch.size, pitch=pitch)
+                leaf = Element(streams.setdefault(pitch, stream), address, bounds, leaf.fill)
+                break
         return leaf
 
-    node.set_expressions(rewrite(node.expressions, guard))
+    padded.set_expressions(rewrite(node.expressions, fitted))
+    strays = {
+        element.family
+        for element, stream in streamed(padded.expressions).items()
+        if element.address.bounds(extents)[1] >= stream.size
+    }
+
+    def guarded(leaf: Leaf) -> Leaf:
+        if isinstance(leaf, Element) and (isinstance(leaf.source, Data) or leaf.family in strays):
+            loops = (loop for loop in longer if loop in loops_in([leaf]))
+            bounds = (Bound(Index.loop(loop), node.extents[loop]) for loop in loops)
+            return replace(leaf, bounds=(*leaf.bounds, *bounds))
+        return leaf
+
+    padded.set_expressions(rewrite(padded.expressions, guarded))
+    for loop in (loop for loop in longer if loop >= node.parallel):
+        padded.results = [
+            _without_extra_terms(padded, result, loop, node.extents[loop])
+            for result in padded.results
+        ]
+    return padded
 
 
-def _crops(node: Compute, extents: tuple[int, ...]) -> list[Compute]:
-    """Gives `node` longer results, and makes the nodes that cut them back."""
-    padded, crops, results = node.extents[: node.parallel], [], []
-    for result in node.results:
-        stream = result.stream
-        longer = replace(stream, name=f"{stream.name}_padded", size=math.prod(padded))
-        cut = Result(stream, Element(longer, Index.row_major(padded)))
-        crops.append(
-            Compute(f"{stream.name}_crop", node.origin, node.op, extents, len(extents), [cut])
-        )
-        results.append(replace(result, stream=longer))
-    node.results = results
-    return crops
+def reads_odd_rows(node: Compute, loop: int, factor: int) -> bool:
+    """Whether so many steps of `loop` at once do not divide the rows of some stream."""
+    elements = streamed(node.expressions)
+    return any(
+        _row_of(element, node.extents, loop) % (factor * element.address.strides.get(loop, 0) or 1)
+        for element in elements
+    )
+
+
+def _row_of(element: Element, extents: Sequence[int], loop: int) -> int:
+    """The length of the rows along which `loop` moves; 0 if there are none."""
+    strides, source = element.address.strides, element.source
+    if not isinstance(source, Stream) or element.address.uneven_loops or strides.get(loop, 0) <= 0:
+        return 0
+    reach = strides[loop] * (extents[loop] - 1)
+    row = math.gcd(source.size, *(stride for stride in strides.values() if abs(stride) > reach))
+    return row if row > reach else 0
+
+
+def _with_longer_rows(
+    element: Element, extents: Sequence[int], loop: int, factor: int
+) -> tuple[Pitch, Index, tuple[Bound, ...]] | None:
+    """Unless its rows are whole tokens already, or it reads on from one into the next."""
+    row, address = _row_of(element, extents, loop), element.address
+    if not row or not row % (token := factor * address.strides[loop]):
+        return None
+    pitch = Pitch(cast(Stream, element.source), row, row + -row % token)
+    along = Index(tuple(term for term in address.terms if term[1] % row), address.offset)
+    loops = sorted(along.loops)
+    if math.prod(extents[at] for at in loops) > _LONGEST_ROW:
+        return None
+    grid = dict(zip(loops, np.indices([extents[at] for at in loops]), strict=True))
+    columns, bounds = along.evaluate(grid), []
+    is_read = np.ones(columns.shape, bool)
+    for bound in element.bounds:
+        if bound.index.loops and bound.index.loops <= along.loops:
+            index = bound.index.evaluate(grid)
+            for position, shift in bound.repeats:
+                columns = columns + shift * (index == position)
+            is_read &= bool(bound.repeats) | (index >= 0) & (index < bound.size)
+        elif any(shift % row for _, shift in bound.repeats):
+            return None
+        else:
+            repeats = (Repeat(at, shift // row * pitch.padded_row) for at, shift in bound.repeats)
+            bound = replace(bound, repeats=tuple(repeats))
+        bounds.append(bound)
+    rows = np.unique(columns[is_read] // row)
+    if len(rows) != 1:
+        return None
+    across = Index(
+        tuple((atom, by // row) for atom, by in address.terms if not by % row), int(rows[0])
+    )
+    return pitch, address + across * (pitch.padded_row - row), tuple(bounds)
 
 
 def _without_extra_terms(node: Compute, result: Result, loop: int, extent: int) -> Result:

@@ -96,7 +96,7 @@ class Reductions:
             return self._over_terms(op, element, initial, role)
         if not op.loops:
             return body.define(self._apply(op, op.combiner, initial, part), element, role)
-        (cell,) = self._accumulators(op, [element], role)
+        (cell,) = self._accumulators(op, [element], [role])
         so_far = body.define(self._so_far(op, initial, cell), element, "so_far", f"{role}_so_far")
         total = body.define(self._apply(op, op.combiner, so_far, part), element, role)
         body.scope.line(f"{cell.text} = {total.text};")
@@ -131,7 +131,11 @@ class Reductions:
 
     def accumulate(self, op: kernel.AccumulateOp) -> None:
         body, block = self._body, op.body.block
-        cells = self._accumulators(op, list(map(Element.of, op.result_types)), "total")
+        cells = self._accumulators(
+            op,
+            list(map(Element.of, op.result_types)),
+            [result.name_hint or "total" for result in op.results],
+        )
         for argument, initial, cell in zip(block.args, op.initials, cells, strict=True):
             so_far = self._so_far(op, body.get(initial), cell)
             body.scalars[argument] = body.variable(so_far, argument)
@@ -143,7 +147,7 @@ class Reductions:
             body.scope.line(f"{cell.text} = {body.scalars[result].text};")
 
     def _accumulators(
-        self, op: _Accumulating, elements: Sequence[Element], role: str
+        self, op: _Accumulating, elements: Sequence[Element], roles: Sequence[str]
     ) -> list[Expression]:
         """This lane's, in the tile whose turn it is."""
         nest, scope, lanes = self._nest, self._body.scope, op.parent
@@ -153,7 +157,9 @@ class Reductions:
         extents = "".join(f"[{nest.count(axis)}]" for axis in axes)
         subscripts = "".join(f"[{nest.position(axis).text}]" for axis in axes)
         cells = []
-        for element, memory in zip(elements, self._body.bindings.memories[op], strict=True):
+        for element, role, memory in zip(
+            elements, roles, self._body.bindings.memories[op], strict=True
+        ):
             name = scope.lasting(f"static {element.type}", [f"running_{role}"], f"{extents};")
             if memory and pragmas.storage_of(memory) != "registers":
                 scope.state += [pragmas.reshape(name, 2)] * (len(axes) - 1)
