@@ -44,7 +44,7 @@ def test_rounded_inputs_excuse_a_difference_from_the_framework(tmp_path):
     model = b.finish(b.MatMul(b.input(1, 8), b.weights(8, 3)))
     design = laksa_hls.compile(saved(model, tmp_path), input_type="fixed(4,2)")
     data = {"in0": (frames := b.frames(3))[0], "out0": run_framework(model, frames)[0]}
-    with pytest.warns(UserWarning, match="with the inputs rounded to their type"):
+    with pytest.warns(UserWarning, match="with the numbers rounded to their types"):
         design.verify(data=data, engine="cpp")
     np.testing.assert_array_equal(design.predict(*frames, engine="cpp"), design.predict(*frames))
 

@@ -10,7 +10,7 @@ from laksa_hls.errors import InputError, LaksaError, ToolError, VerificationErro
 
 if TYPE_CHECKING:
     from laksa_hls import ops
-    from laksa_hls.api import Design, compile
+    from laksa_hls.api import Design, compile, layer_ranges
     from laksa_hls.config import Config
     from laksa_hls.dialects.printing import print_module
     from laksa_hls.exploration.points import Point
@@ -36,6 +36,7 @@ __all__ = [
     "__version__",
     "compile",
     "explore",
+    "layer_ranges",
     "ops",
     "parse_text",
     "pipeline_loops",
@@ -51,6 +52,7 @@ _IMPORTED_ON_USE = {
     "Report": "laksa_hls.report",
     "compile": "laksa_hls.api",
     "explore": "laksa_hls.exploration.session",
+    "layer_ranges": "laksa_hls.api",
     "Strategy": "laksa_hls.transforms.strategy.chain",
     "parse_text": "laksa_hls.frontend.parser",
     "pipeline_loops": "laksa_hls.transforms.pipelining.pipeliner",

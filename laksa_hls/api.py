@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from laksa_hls.backends.testbench import Vectors, port_values
 from laksa_hls.config import Configuration, load_options
 from laksa_hls.driver.compilation import Compilation, compile_module
+from laksa_hls.driver.ranges import LayerRange, measure_ranges
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.sources import Loaded, Source, load
 from laksa_hls.ports import Port
 from laksa_hls.report import Report
 from laksa_hls.reporting.pages import framed
+from laksa_hls.reporting.progress import FrameCounter
 from laksa_hls.simulation.cache import cached_folder
 from laksa_hls.simulation.cpp import run_cpp
 from laksa_hls.simulation.engines import Settings, Verdicts, verify_folder
@@ -33,8 +35,21 @@ def compile(source: Source, config: Configuration = None, **options: Any) -> "De
     `config` is a `Config`, a mapping or the path of a TOML file. Keyword `options` win over it.
     """
     chosen = load_options(config, options)
-    loaded = load(source, chosen.top, chosen.input_type)
+    loaded = load(source, chosen.top, chosen)
     return Design(compile_module(loaded.module, chosen), loaded)
+
+
+def layer_ranges(
+    model: _Path,
+    data: _Path | Mapping[str, ArrayLike],
+    config: Configuration = None,
+    **options: Any,
+) -> list[LayerRange]:
+    """The range of each layer of an ONNX model on `data`, and its error with the options' types.
+
+    `data` is as for `Design.verify`, and the options as for `compile`. No hardware is planned.
+    """
+    return measure_ranges(Path(model), data, load_options(config, options), FrameCounter())
 
 
 class Design:
@@ -111,13 +126,15 @@ class Design:
         self,
         *arrays: ArrayLike,
         engine: Literal["reference", "cpp", "rtl"] = "reference",
-        progress: Callable[[int, int], None] = lambda done, frames: None,
+        progress: Callable[[int, int], None] | None = None,
     ) -> Any:
         """The result for these inputs, or a tuple of them if there are several.
 
         The inputs are one frame, or all have a leading frame axis, which the results then have.
-        `progress` gets the number of frames that are done, and that of all.
+        `progress` gets the number of frames that are done, and that of all. Without it, a
+        run of more than two seconds counts them on standard error.
         """
+        progress = progress or FrameCounter()
         ports = self.report.ports
         outputs = [port for port in ports if port.direction == "out"]
         inputs, framed = given_inputs(arrays, ports, signless=self._signless)
@@ -137,7 +154,7 @@ class Design:
         self,
         *arrays: ArrayLike,
         engine: Literal["reference", "cpp", "rtl"] = "reference",
-        progress: Callable[[int, int], None] = lambda done, frames: None,
+        progress: Callable[[int, int], None] | None = None,
     ) -> Any:
         """As `run`, but on what the model takes and gives in its own framework.
 

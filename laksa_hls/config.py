@@ -6,14 +6,21 @@ import tomllib
 from bisect import bisect_left
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from laksa_hls.errors import InputError, Location, nearest
 from laksa_hls.files import read_file
+from laksa_hls.fixed_point import input_quantizer, model_type
 from laksa_hls.limits import MAX_AMOUNT, MAX_CONFIG_BYTES, MAX_DEPTH
-from laksa_hls.quantizers import input_quantizer
 from laksa_hls.report import Budget
 from laksa_hls.strategy_table import StrategyTables
 from laksa_hls.tables import Keys, Table, first_mistake, with_dashes
@@ -50,7 +57,28 @@ class NodePin(Table):
     memory: Annotated[Literal["registers", "lut", "bram"] | None, _AnyCase] = None
 
 
-class Options(Table):
+_InputType = Annotated[str, AfterValidator(lambda text: input_quantizer(text) and text)]
+_FixedType = Annotated[str, AfterValidator(lambda text: model_type(text) and text)]
+
+
+class LayerTypes(Table):
+    weight_type: _FixedType | None = None
+    activation_type: _FixedType | None = None
+
+
+class ModelTypes(LayerTypes):
+    """What the floats of an ONNX model become."""
+
+    input_type: _InputType | None = None
+    layers: dict[str, LayerTypes] = Field(default={})
+    """By name. They win over the types for the whole model."""
+
+    @property
+    def has_layer_types(self) -> bool:
+        return bool(self.weight_type or self.activation_type or self.layers)
+
+
+class Options(ModelTypes):
     top: str | None = None
     target: Target = TARGETS["kv260"]
     clock: float | None = Field(default=None, ge=1, le=1000)
@@ -65,7 +93,6 @@ class Options(Table):
     pack_ports: bool = False
     interval: _Count | None = None
     minimize: Annotated[Literal["interval", "latency"], _AnyCase] = "interval"
-    input_type: str | None = None
     reassociate: bool = False
     passes: str = ""
     strategy: StrategyTables = Field(default=[])
@@ -80,13 +107,6 @@ class Options(Table):
             causes = f"`{target}` is none of {', '.join(TARGETS)}", nearest(target, TARGETS)
             raise ValueError("; ".join(filter(None, causes)))
         return TARGETS[target.lower()] if isinstance(target, str) else target
-
-    @field_validator("input_type")
-    @classmethod
-    def _check_type(cls, text: str | None) -> str | None:
-        if text is not None:
-            input_quantizer(text)
-        return text
 
     @field_validator("port_bits")
     @classmethod
@@ -136,9 +156,26 @@ def load_options(
     elif not isinstance(config, Options):
         raise InputError(f"expected a Config, a mapping or a path, not {type(config).__name__}")
     winners = {name: value for name, value in given.items() if value is not None}
+    if as_flags and (settings := winners.pop("layer", None)):
+        winners["layers"] = _with_layer_flags(config.layers, cast(list[str], settings))
     beaten = {with_dashes(name) for name in winners}
     kept = {name: value for name, value in config if with_dashes(name) not in beaten}
     return _validated(kept | winners, as_flags=as_flags)
+
+
+def _with_layer_flags(layers: Mapping[str, LayerTypes], settings: list[str]) -> dict[str, Any]:
+    tables = {name: types.model_dump(by_alias=True) for name, types in layers.items()}
+    for setting in settings:
+        if not (match := re.fullmatch(r"(.+)\.((?:weight|activation)[-_]type)=(.*)", setting)):
+            raise InputError(
+                f"--layer: `{setting}` is not NAME.weight-type=TYPE or NAME.activation-type=TYPE"
+            )
+        try:
+            model_type(match[3])
+        except ValueError as error:
+            raise InputError(f"--layer: {error}") from None
+        tables.setdefault(match[1], {})[with_dashes(match[2])] = match[3]
+    return tables
 
 
 def _validated(values: Mapping[str, object], *, as_flags: bool) -> Options:

@@ -6,6 +6,7 @@ from laksa_hls.frontend.tracing.dtypes import (
     DType,
     boolean,
     f32,
+    fixed,
     i8,
     i16,
     i32,
@@ -15,6 +16,7 @@ from laksa_hls.frontend.tracing.dtypes import (
     u16,
     u32,
     u64,
+    ufixed,
     unsigned,
 )
 from laksa_hls.frontend.tracing.einsum import einsum, matmul
@@ -76,6 +78,7 @@ __all__ = [
     "einsum",
     "expand_dims",
     "f32",
+    "fixed",
     "flip",
     "i8",
     "i16",
@@ -109,6 +112,7 @@ __all__ = [
     "u16",
     "u32",
     "u64",
+    "ufixed",
     "unsigned",
     "where",
 ]

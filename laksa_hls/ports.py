@@ -3,7 +3,9 @@
 import math
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from laksa_hls.fixed_point import Fixed
 
 Factors = int | float | tuple[int | float, ...]
 """One number for a whole port, or one for each position on its last axis."""
@@ -25,6 +27,18 @@ class Port(BaseModel):
     """Of a quantized port, whose element stands for `scale * (element - zero_point)`."""
     layout: tuple[int, ...] | None = None
     """The model's axes in the port's order, where that is not the model's own."""
+    fixed: str | None = None
+    """The fixed-point type whose bits an element is, such as `fixed(8,3,RND,SAT)`."""
+
+    @model_validator(mode="after")
+    def _check_fixed(self) -> "Port":
+        if (type := self.fixed_type) and (type.bits, type.signed) != (self.bits, self.signed):
+            raise ValueError(f"an element of {self.type} is no {type}")
+        return self
+
+    @property
+    def fixed_type(self) -> Fixed | None:
+        return Fixed.parse(self.fixed) if self.fixed else None
 
     @property
     def bits(self) -> int:

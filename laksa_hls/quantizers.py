@@ -1,6 +1,5 @@
 """How real numbers become integers, in a model and at its ports."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "HALF_UP": lambda x: np.sign(x) * np.floor(np.abs(x) + 0.5),
     "HALF_DOWN": lambda x: np.sign(x) * np.ceil(np.abs(x) - 0.5),
     "HALF_CEIL": lambda x: np.floor(x + 0.5),
+    "HALF_FLOOR": lambda x: np.ceil(x - 0.5),
     "UP": lambda x: np.sign(x) * np.ceil(np.abs(x)),
     "DOWN": np.trunc,
     "CEIL": np.ceil,
@@ -22,10 +22,6 @@ ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "SIGN": lambda x: (x >= 0).astype(x.dtype),
 }
 """As in QONNX, up is away from zero. `SIGN` gives 1 from 0 on, and 0 below."""
-
-_MOST_BITS = 32
-_FIXED = re.compile(r"(?P<sign>u?)fixed\((?P<bits>\d{1,2}),(?P<whole>-?\d{1,2})\)")
-_WHOLE = re.compile(r"(?P<sign>[iu])(?P<bits>\d{1,2})")
 
 
 @dataclass(frozen=True)
@@ -58,24 +54,4 @@ class Boundary(NamedTuple):
     scalings: tuple[tuple[np.ufunc, Array], ...] = ()
     """What the model does ahead of that: each operation, and its second operand."""
     is_imposed: bool = False
-    """Whether the quantizer is the user's `--input-type`, and not the model's."""
-
-
-def input_quantizer(text: str) -> Quantizer:
-    """For the value of `--input-type`. Raises `ValueError`."""
-    word = text.lower().replace(" ", "")
-    if word == "bipolar":
-        return Quantizer(0, 1, "SIGN", gain=2.0, bias=-1.0)
-    if word == "ternary":
-        return Quantizer(-1, 1)
-    match = _FIXED.fullmatch(word) or _WHOLE.fullmatch(word)
-    if not match:
-        raise ValueError(
-            f"`{text}` is no type such as fixed(16,6), ufixed(8,0), i8, u8, bipolar or ternary"
-        )
-    bits = int(match["bits"])
-    if not 1 <= bits <= _MOST_BITS:
-        raise ValueError(f"an input has 1 to {_MOST_BITS} bits, not {bits}")
-    step = 2.0 ** (int(match.groupdict().get("whole", bits)) - bits)
-    low = 0 if match["sign"] == "u" else -(1 << bits - 1)
-    return Quantizer(low, low + (1 << bits) - 1, scale=step, gain=step)
+    """Whether the user's types decide its numbers, and not the model alone."""

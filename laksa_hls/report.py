@@ -52,6 +52,8 @@ class ProcessReport(_Record):
     resources: Resources
     note: str = ""
     """Why it is slower or larger than one might expect."""
+    layer: str | None = None
+    """The layer that it counts in, as on the report's page. Older reports lack it."""
 
 
 class ChannelReport(_Record):
@@ -111,6 +113,8 @@ class Report(_Record):
     ports: list[Port]
     latency: int
     interval: int
+    latency_ns: float | None = None
+    """The latency at `clock_mhz`. Older reports lack it."""
     port_bits: int
     budget: Budget
     resources: Resources

@@ -5,12 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from laksa_hls.cli.display import print_report, print_synthesis, steps
+from laksa_hls.cli.display import print_ranges, print_report, print_synthesis, steps
 from laksa_hls.cli.junit import write_junit
 from laksa_hls.config import load_options
 from laksa_hls.dialects.printing import print_module
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.driver.passes import run_passes
+from laksa_hls.driver.ranges import measure_ranges
 from laksa_hls.driver.synthesis import synthesise
 from laksa_hls.frontend.sources import load, load_source
 from laksa_hls.report import Report
@@ -29,7 +30,7 @@ def build(
     options = load_options(flags["config"], {**flags, "config": None}, as_flags=True)
     with steps() as progress:
         progress(f"Reading {source.name}")
-        module, signless, function, boundaries = load(source, options.top, options.input_type)
+        module, signless, function, boundaries = load(source, options.top, options)
         compilation = compile_module(module, options, progress)
         folder = folder or Path("build", compilation.report.top)
         progress("Making the test vectors")
@@ -84,6 +85,16 @@ def _verdict(report: Report) -> str:
         f"every result matches, floats within a tolerance of {report.tolerance:g} "
         "times their frame's largest magnitude"
     )
+
+
+def measure(source: Path, data: Path, flags: Mapping[str, Any]) -> None:
+    options = load_options(flags["config"], {**flags, "config": None}, as_flags=True)
+    with steps() as progress:
+        progress(f"Reading {source.name}")
+        ranges = measure_ranges(
+            source, data, options, lambda done, frames: progress(f"Frame {done:,} of {frames:,}")
+        )
+    print_ranges(ranges)
 
 
 def optimise(source: Path, passes: str, top: str | None) -> None:

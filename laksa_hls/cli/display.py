@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from laksa_hls.driver.ranges import LayerRange
 from laksa_hls.driver.synthesis import Synthesis
 from laksa_hls.report import Budget, ProcessReport, Report
-from laksa_hls.reporting.units import RESOURCE_LABELS, frame_rate
+from laksa_hls.reporting.units import RESOURCE_LABELS, duration, frame_rate
 
 Row = Sequence[int | str | None]
 
@@ -67,10 +68,27 @@ def print_report(report: Report) -> None:
     for limit in report.limits:
         print(f"limit: {limit.cause}\nhint: {limit.advice}")
     print(
-        f"{report.top}: latency {report.latency:,} cycles, interval {report.interval:,} "
+        f"{report.top}: latency {report.latency:,} cycles "
+        f"({duration(report.latency, report.clock_mhz)}), interval {report.interval:,} "
         f"({frame_rate(report.interval, report.clock_mhz)} frames a second "
         f"at {report.clock_mhz:g} MHz)"
     )
+
+
+def print_ranges(ranges: Sequence[LayerRange]) -> None:
+    rows: list[Row] = [
+        [
+            f"{one.layer} {one.part}",
+            one.type,
+            *(f"{number:.4g}" for number in (one.low, one.high)),
+            *(f"{error:.2g}" for error in (one.max_error, one.rms_error)),
+            f"{one.overflows:,} of {one.count:,}" if one.overflows else "0",
+            one.suggested,
+        ]
+        for one in ranges
+    ]
+    headers = ["Layer", "Type", "Least", "Greatest", "Max error", "RMS error", "Overflows"]
+    print_table([*headers, "Suggested"], rows)
 
 
 def print_synthesis(report: Report, synthesis: Synthesis) -> None:

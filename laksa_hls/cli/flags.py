@@ -20,7 +20,7 @@ Output = Annotated[
     Option("--output", "-o", metavar="DIR", help="The build folder.", show_default="build/TOP"),
 ]
 
-_COMPILER_FLAGS: dict[str, tuple[type, str, str, str | bool]] = {
+_COMPILER_FLAGS: dict[str, tuple[Any, str, str, str | bool]] = {
     "top": (str, "NAME", "The function or graph to compile.", "the one that nothing uses"),
     "target": (str, "NAME", "The chip, such as zcu102, pynq-z2 or ecp5-85k.", "kv260"),
     "clock": (float, "MHZ", "The clock to cut pipeline stages for.", "the target's"),
@@ -36,6 +36,14 @@ _COMPILER_FLAGS: dict[str, tuple[type, str, str, str | bool]] = {
     "interface": (str, "KIND", "axis for streams, or m_axi for buffers in memory.", "axis"),
     "cpp": (str, "STYLE", "structured, or flat to match the RTL step for step.", "structured"),
     "input_type": (str, "TYPE", "For a model's float input: fixed(16,6), u8, bipolar, ...", "f32"),
+    "weight_type": (str, "TYPE", "For a model's float weights, such as fixed(8,1).", "f32"),
+    "activation_type": (str, "TYPE", "For the float results of a model's layers.", "f32"),
+    "layer": (
+        list[str],
+        "NAME.KEY=TYPE",
+        "One layer's weight-type or activation-type. May repeat.",
+        False,
+    ),
     "reassociate": (
         bool,
         "",

@@ -100,6 +100,19 @@ def verify(
 
 
 @app.command()
+@with_compiler_flags
+def ranges(
+    source: Input,
+    data: Annotated[Path, Option(metavar="F.npz", help="Inputs.", show_default=False)],
+    **flags: Any,
+) -> None:
+    """Show each layer's range on some data, and its error in fixed point."""
+    from laksa_hls.cli import commands
+
+    commands.measure(source, data, flags)
+
+
+@app.command()
 def opt(
     source: Input,
     passes: Annotated[

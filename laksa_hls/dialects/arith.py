@@ -103,6 +103,7 @@ SCALAR_OPS = frozenset(
         ),
         arith.AddUIExtendedOp.name,
         "builtin.unrealized_conversion_cast",
+        "fixed.convert",
         "math.absi",
         "math.ctlz",
     }

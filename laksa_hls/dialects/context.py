@@ -14,6 +14,7 @@ _DIALECTS = {
     "builtin": ("xdsl.dialects.builtin", "Builtin"),
     "cf": ("laksa_hls.dialects.exported", "CF"),
     "dfg": ("laksa_hls.dialects.dfg", "DFG"),
+    "fixed": ("laksa_hls.dialects.fixed", "FIXED"),
     "func": ("xdsl.dialects.func", "Func"),
     "kernel": ("laksa_hls.dialects.kernel", "KERNEL"),
     "laksa": ("laksa_hls.dialects.laksa", "LAKSA"),

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
-from xdsl.dialects.builtin import DictionaryAttr
+from xdsl.dialects.builtin import DictionaryAttr, i1
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from laksa_hls.dialects.builtin import shape_of
+from laksa_hls.dialects.builtin import bit_width, element_type_of, is_unsigned, shape_of
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.region_ports import as_attribute, plain_value
+from laksa_hls.fixed_point import Fixed
 from laksa_hls.ports import Factors
 
 
@@ -18,6 +19,7 @@ class PortAttributes(NamedTuple):
     scale: Factors | None = None
     zero_point: Factors | None = None
     layout: tuple[int, ...] | None = None
+    fixed: str | None = None
 
     def dictionary(self) -> DictionaryAttr:
         given = {key: value for key, value in zip(_KEYS, self, strict=True) if value is not None}
@@ -47,12 +49,20 @@ def _read(function: FuncOp, dictionary: DictionaryAttr, type: Attribute) -> Port
     except ValidationError:
         raise error_at(
             function,
-            "laksa.name must be a string, laksa.scale and laksa.zero_point numbers or lists of "
-            "them, and laksa.layout a list of axes",
+            "laksa.name and laksa.fixed must be strings, laksa.scale and laksa.zero_point numbers "
+            "or lists of them, and laksa.layout a list of axes",
         ) from None
     for numbers in (port.scale, port.zero_point):
         if isinstance(numbers, tuple) and (len(numbers),) != shape_of(type)[-1:]:
             raise error_at(function, "a list of scales or zero points must suit the last axis")
     if port.layout is not None and sorted(port.layout) != [*range(len(shape_of(type)))]:
         raise error_at(function, "laksa.layout must name each axis once")
+    try:
+        if port.fixed is not None:
+            fixed, element = Fixed.parse(port.fixed), element_type_of(type)
+            is_signed = not (is_unsigned(element) or element == i1)
+            if (fixed.bits, fixed.signed, fixed.step) != (bit_width(type), is_signed, port.scale):
+                raise ValueError("it must suit the element type, and laksa.scale be its step")
+    except ValueError as error:
+        raise error_at(function, f"laksa.fixed: {error}") from None
     return port

@@ -39,6 +39,7 @@ from laksa_hls.reference.frames import FrameProgress
 from laksa_hls.report import ChannelReport, LoopReport, ProcessReport, Report
 from laksa_hls.reporting.design import design_page
 from laksa_hls.reporting.dot import dot_text
+from laksa_hls.reporting.layers import layer_names
 from laksa_hls.reporting.limits.diagnosis import find_limits, port_bound
 from laksa_hls.simulation.vectors import Data, check_frames, load_vectors, random_inputs
 from laksa_hls.transforms.strategy.chain import strategy_from
@@ -115,7 +116,10 @@ class Compilation:
 
         def traced() -> dict[str, NDArray[Any]]:
             results = zip(ports, self.reference(vectors.inputs), strict=True)
-            return {port.name: port_values(port, frames) for port, frames in results}
+            values = ((port, port_values(port, frames)) for port, frames in results)
+            return {
+                port.name: x * port.fixed_type.step if port.fixed_type else x for port, x in values
+            }
 
         return compare_with_numpy(function, self.source, vectors.inputs, traced, hint)
 
@@ -185,6 +189,7 @@ def _state(program: Program, hardware: Hardware) -> State:
 
 def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
     design, is_mapped = hardware.design, options.interface == "m_axi"
+    layers = layer_names(design)
     processes = [
         ProcessReport(
             name=process.name,
@@ -201,6 +206,7 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
             cycles=process.pipeline.frame_cycles,
             resources=process_resources(design.target, process),
             note=process.note,
+            layer=layers[process.name],
         )
         for process in design.processes
     ]
@@ -226,6 +232,7 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
         ports=design.ports,
         latency=hardware.speed.latency,
         interval=hardware.speed.interval,
+        latency_ns=round(hardware.speed.latency * 1000 / design.target.clock, 3),
         tolerance=hardware.tolerance,
         port_bits=options.port_bits,
         budget=options.budget,

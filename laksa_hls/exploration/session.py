@@ -89,7 +89,7 @@ class Exploration:
         if workers is not None and workers < 1:
             raise InputError(f"the number of workers must be at least 1, not {workers}")
         self._options = load_options(config, options)
-        module = load_source(source, self._options.top, self._options.input_type)
+        module = load_source(source, self._options.top, self._options)
         self._program = SerializedProgram.of(module)
         objective = objective or time_and_area(self._options.minimize)
         self._log = PointLog(constraint, objective, self._options.interval)

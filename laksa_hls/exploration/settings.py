@@ -9,7 +9,7 @@ import numpy as np
 import tomli_w
 from pydantic import ValidationError
 
-from laksa_hls.config import Options
+from laksa_hls.config import ModelTypes, Options
 from laksa_hls.errors import InputError
 from laksa_hls.tables import first_mistake
 from laksa_hls.targets import TARGETS
@@ -82,7 +82,7 @@ def _path(name: str) -> list[str | int]:
 
 def _assign(table: dict[str, Any], name: str, value: object) -> None:
     *outer, last = _path(name)
-    if last in ("top", "input_type") and not outer:
+    if [*outer, last][0] in ("top", *ModelTypes.model_fields):
         raise InputError(f"{name}: an exploration is of one kernel, so this cannot vary")
     if outer[:1] == ["target"] and isinstance(chip := table.get("target", "kv260"), str):
         table["target"] = with_settings(Options(), {"target": chip}).target.model_dump()

@@ -102,10 +102,8 @@ def function_ports(function: FuncOp) -> list[Port]:
             name = f"{direction}{number}"
             while name in names:
                 name += "_port"
-        _, scale, zero_point, layout = attributes
-        ports.append(
-            port_of(name, direction, type, scale=scale, zero_point=zero_point, layout=layout)
-        )
+        described = attributes._asdict() | {"name": name}
+        ports.append(port_of(direction=direction, type=type, **described))
     return ports
 
 

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
+from laksa_hls.config import ModelTypes
 from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.errors import InputError, warn
 from laksa_hls.frontend.parser import parse_file, parse_text
 from laksa_hls.frontend.tops import keep_top
-from laksa_hls.quantizers import Boundary, input_quantizer
+from laksa_hls.quantizers import Boundary
 
 Source = Callable[..., object] | os.PathLike[str] | str | ModuleOp
 
+_AS_WRITTEN = ModelTypes()
 _PYTHON = re.compile(r"(?P<file>.*\.py)(:(?P<function>\w+))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -30,21 +32,28 @@ class Loaded(NamedTuple):
     """Of a model: one for each port."""
 
 
-def load_source(source: Source, top: str | None = None, input_type: str | None = None) -> ModuleOp:
-    return load(source, top, input_type).module
+def load_source(
+    source: Source, top: str | None = None, types: ModelTypes = _AS_WRITTEN
+) -> ModuleOp:
+    return load(source, top, types).module
 
 
-def load(source: Source, top: str | None = None, input_type: str | None = None) -> Loaded:
+def load(source: Source, top: str | None = None, types: ModelTypes = _AS_WRITTEN) -> Loaded:
     top = top and top.removeprefix("@")
-    loaded = _read(source, top, input_type)
-    if input_type and not any(boundary.is_imposed for boundary in loaded.boundaries):
-        warn("the input type has no effect: it is for an ONNX model's unquantized floats", None)
+    loaded = _read(source, top, types)
+    imposed = [boundary for boundary in loaded.boundaries if boundary.is_imposed]
+    for kind, is_idle in (
+        ("input type", types.input_type and not any(boundary.quantizer for boundary in imposed)),
+        ("type of weights or activations", types.has_layer_types and not imposed),
+    ):
+        if is_idle:
+            warn(f"the {kind} has no effect: it is for an ONNX model's unquantized floats", None)
     if top:
         keep_top(loaded.module, top)
     return loaded
 
 
-def _read(source: Source, top: str | None, input_type: str | None) -> Loaded:
+def _read(source: Source, top: str | None, types: ModelTypes) -> Loaded:
     if isinstance(source, ModuleOp):
         return Loaded(clone_module(source), signless=True)
     if callable(source):
@@ -68,8 +77,7 @@ def _read(source: Source, top: str | None, input_type: str | None) -> Loaded:
     if Path(source).suffix.lower() == ".onnx":
         from laksa_hls.frontend.onnx.importer import import_onnx
 
-        quantizer = input_quantizer(input_type) if input_type else None
-        module, boundaries = import_onnx(Path(source), quantizer)
+        module, boundaries = import_onnx(Path(source), types)
         return Loaded(module, boundaries=boundaries)
     return Loaded(parse_file(Path(source)), signless=True)
 

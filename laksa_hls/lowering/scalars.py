@@ -27,6 +27,9 @@ from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
 from laksa_hls.dialects.arith import FLOAT_OPS, allows_reassociation, predicate_of
 from laksa_hls.dialects.builtin import bit_width, is_float
+from laksa_hls.dialects.fixed import ConvertOp
+from laksa_hls.fixed_point import Conversion
+from laksa_hls.lowering.conversions import convert
 
 _FLOAT_NAMES = {name.partition(".")[2] for name in FLOAT_OPS}
 _SIGNLESS = {"addi": "add", "subi": "sub", "andi": "and", "ori": "or", "xori": "xor"}
@@ -43,6 +46,7 @@ class ScalarOp(NamedTuple):
     reassociates: bool = False
     """Whether a chain of these on floats may be regrouped."""
     gives_float: bool = False
+    conversion: Conversion | None = None
 
     @property
     def is_signed(self) -> bool:
@@ -62,6 +66,8 @@ class ScalarOp(NamedTuple):
         elif name == "cmpf":
             name = f"cmpf_{predicate_of(op)}"
         widths = bit_width(op.operands[-1].type), bit_width(op.results[0].type)
+        if isinstance(op, ConvertOp):
+            return ScalarOp(name, *widths, conversion=op.conversion)
         return ScalarOp(name, *widths, allows_reassociation(op), is_float(op.results[0].type))
 
 
@@ -79,6 +85,8 @@ def _exact_results(builder: Builder, op: ScalarOp, operands: Sequence[Value]) ->
     name, bits = op.name, op.operand_bits
     if name in _SIGNLESS:
         return [builder.compute(_SIGNLESS[name], *operands)]
+    if op.conversion:
+        return [convert(builder, op.conversion, operands[0])]
     if name in _BIT_KEEPING:
         return list(operands)
     if (result := _float_result(builder, op, operands)) is not None:

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import IntegerType, i1, i32
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from laksa_hls.dialects import kernel
+from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.dialects.indices import Index
 from laksa_hls.dialects.lanes import Integers
 from laksa_hls.lowering.graph.expressions import (
@@ -137,7 +138,12 @@ class Tile:
             )
             inputs = [i1, result, result] if name == "select" else inputs
             results = [result] + [i1 if name[0] == "a" else result] * name.endswith("_extended")
-            new = kernel.scalar_op(name, list(map(get, operands, inputs)), results)
+            values = list(map(get, operands, inputs))
+            new = (
+                ConvertOp(values[0], op.conversion)
+                if op.conversion
+                else kernel.scalar_op(name, values, results)
+            )
             new.location = expression.location
             known[expression] = value = writer.append(new)[expression.result]
             value.name_hint = expression.name

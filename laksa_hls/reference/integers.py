@@ -26,7 +26,9 @@ from laksa_hls.dialects.builtin import (
     sign_extend,
     zero_extend,
 )
+from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.dialects.locations import error_at
+from laksa_hls.reference.conversions import convert
 from laksa_hls.reference.floats import evaluate_float_op
 
 _Array: TypeAlias = NDArray[Any]
@@ -66,6 +68,8 @@ def evaluate_op(op: Operation, operands: Sequence[Integers]) -> list[Integers]:
         map = op.map.data
         dimensions, symbols = operands[: map.num_dims], operands[map.num_dims :]
         return [evaluate_expression(map.results[0], dimensions, symbols)]
+    if isinstance(op, ConvertOp):
+        return [convert(op.conversion, operands[0])]
     if op.name in FLOAT_OPS or op.name in COMPILE_TIME_OPS:
         return [evaluate_float_op(op, operands)]
     name = predicate_of(op) if op.name == "arith.cmpi" else op.name.partition(".")[2]

@@ -37,6 +37,11 @@ class ModelPort(NamedTuple):
             return self.boundary.dtype.kind == "f"
         return self.port.is_float or self.port.scale is not None
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the source itself is in fixed point, so that no float has rounded anything."""
+        return bool(self.port.fixed) and not self.boundary
+
     def own_frames(self, array: Array, name: str, where: Location | None) -> Array | None:
         """The frames in an array of a data file, if they are the model's and not the port's."""
         port, given, is_real = self.port, array.shape[1:], array.dtype.kind == "f"
@@ -58,6 +63,10 @@ class ModelPort(NamedTuple):
         if is_quantized and np.isnan(frames).any():
             raise InputError(f"{port.name} holds NaN, which cannot be quantized")
         with np.errstate(over="ignore"):
+            if is_quantized and (type := port.fixed_type):
+                if type.overflow.startswith("WRAP") and (count := type.overflows(frames).sum()):
+                    warn(f"{count:,} numbers of {port.name} wrap around as a {type}", None)
+                return self._streamed(type.codes(frames))
             if is_quantized and boundary and boundary.quantizer:
                 reals = frames.astype(np.float64 if boundary.is_imposed else np.float32)
                 for function, constant in boundary.scalings:
@@ -76,7 +85,8 @@ class ModelPort(NamedTuple):
         """Unless `as_reals`, they are integers where the model gives integers."""
         if self.port.scale is not None and (self.is_real or as_reals):
             scale, zero_point = self._numbers
-            elements = ((elements.astype(np.float64) - zero_point) * scale).astype(np.float32)
+            elements = (elements.astype(np.float64) - zero_point) * scale
+            elements = elements if self.is_exact else elements.astype(np.float32)
         elif self.boundary:
             elements = elements.astype(self.boundary.dtype)
         return elements.transpose(0, *(np.argsort(self._layout) + 1))
@@ -104,7 +114,8 @@ def compare_results(
 ) -> None:
     """With the framework's floats. Unless agreement `is_due`, a difference is only a warning."""
     results = port.results(elements, as_reals=True)
-    allowed = _TOLERANCE * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    allowed = 0 if port.is_exact else _TOLERANCE * largest
     is_off = ~np.isclose(results, expected, rtol=0, atol=allowed, equal_nan=True)
     if not is_off.any():
         return
@@ -114,6 +125,6 @@ def compare_results(
         f"{allowed:.3g} from those given; the first, {place} of frame {frame}, is "
         f"{results[is_off][0]:.6g} and not {expected[is_off][0]:.6g}"
     )
-    if is_due and is_off.mean() > _TIES * (not port.port.is_float):
+    if is_due and is_off.mean() > _TIES * (not (port.port.is_float or port.is_exact)):
         raise VerificationError(message, where)
-    warn(message if is_due else f"with the inputs rounded to their type, {message}", where)
+    warn(message if is_due else f"with the numbers rounded to their types, {message}", where)

@@ -17,7 +17,7 @@ from laksa_hls.files import opened
 from laksa_hls.limits import MAX_DATA_BYTES, MAX_ELEMENTS, MAX_FRAMES, past_limit
 from laksa_hls.ports import Port
 from laksa_hls.quantizers import Boundary
-from laksa_hls.simulation.model_data import compare_results, model_ports
+from laksa_hls.simulation.model_data import ModelPort, compare_results, model_ports
 
 _EXTREME_SHARE = 0.25
 _FLOAT = np.finfo(np.float32)
@@ -41,14 +41,7 @@ def load_vectors(
     With `signless`, as in MLIR, a port such as `i8` also takes unsigned numbers. A model's floats
     are not exact, so they are compared with the `reference`, whose results take their place.
     """
-    if isinstance(data, Mapping):
-        where, arrays = None, {str(key): _as_array(key, data[key]) for key in data}
-    elif isinstance(data, str | os.PathLike):
-        where = Location(os.fspath(data))
-        arrays = _read_arrays(Path(data), where)
-    else:
-        kind = type(data).__name__
-        raise InputError(f"expected the path of an .npz file or a mapping of arrays, not {kind}")
+    arrays, where = _arrays_of(data)
     inputs, outputs = _by_key(ports, "in"), _by_key(ports, "out")
     hint = f"this kernel needs {', '.join(inputs)}, and takes {', '.join(outputs)} as its results"
     if unknown := sorted(arrays.keys() - inputs.keys() - outputs.keys()):
@@ -77,8 +70,36 @@ def load_vectors(
         results = dict(zip(outputs, reference([values[key] for key in inputs]), strict=True))
         for key, expected in reals.items():
             values[key] = port_values(outputs[key], results[key])
-            compare_results(models[key], values[key], expected, where, is_due=not is_rounded)
+            boundary = models[key].boundary
+            is_due = not (is_rounded or (boundary and boundary.is_imposed))
+            compare_results(models[key], values[key], expected, where, is_due=is_due)
     return Vectors(tuple(values[key] for key in inputs), tuple(values[key] for key in outputs))
+
+
+def model_inputs(data: Data, inputs: Sequence[ModelPort]) -> list[NDArray[Any]]:
+    """`in0`, `in1`, ... as the model takes them, behind a frame axis."""
+    (arrays, where), frames = _arrays_of(data), []
+    for number, model in enumerate(inputs):
+        key, shape = f"in{number}", model.shape
+        if key not in arrays:
+            raise InputError(f"the array '{key}' is missing (port {model.port.name})", where)
+        if not arrays[key].size or arrays[key].shape[1:] not in (shape, shape[shape[:1] == (1,) :]):
+            wanted = ", ".join(["frames", *map(str, shape)])
+            raise InputError(
+                f"'{key}' has the shape {list(arrays[key].shape)}, not [{wanted}]", where
+            )
+        frames.append(arrays[key].reshape(-1, *shape))
+    return given_frames(frames, [model.port for model in inputs], [x.shape for x in inputs])[0]
+
+
+def _arrays_of(data: Data) -> tuple[dict[str, NDArray[Any]], Location | None]:
+    if isinstance(data, Mapping):
+        return {str(key): _as_array(key, data[key]) for key in data}, None
+    if not isinstance(data, str | os.PathLike):
+        kind = type(data).__name__
+        raise InputError(f"expected the path of an .npz file or a mapping of arrays, not {kind}")
+    where = Location(os.fspath(data))
+    return _read_arrays(Path(data), where), where
 
 
 def given_inputs(

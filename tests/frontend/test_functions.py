@@ -36,7 +36,7 @@ def op_names(text: str) -> list[str]:
 
 def test_the_cases_use_every_operation():
     used = set(re.findall(r"\w+\.\w+", "".join((CASES | FLOAT_CASES).values())))
-    assert {*NAMED_OPS, *SCALAR_OPS} - used == set()
+    assert {*NAMED_OPS, *SCALAR_OPS} - used == {"fixed.convert"}  # Upstream cannot run that.
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from laksa_hls.fixed_point import OVERFLOW_MODES, ROUNDING_MODES, Fixed
+
 FLOAT = "f32"
 _INTEGERS = [f"i{bits}" for bits in (8, 8, 8, 16, 32, 1, 2, 3, 5, 7, 9, 13, 19, 28, 33, 47, 63, 64)]
 _FLOATS = ["1.0", "0.0", "-0.0", "0.1", "-2.5", "3.0e+38", "1.0e-40", "0x7F800000", "0x7FC00000"]
@@ -150,7 +152,17 @@ class Writer:
         return self.apply(f"arith.{self.choices.pick(_DIVISIONS)}", a, b)
 
     def _unary(self, a, b):
-        return self._plain(self.apply(self.choices.pick(["math.absi", "math.ctlz"]), a), b)
+        kind = self.choices.pick(["math.absi", "math.ctlz", *["fixed"] * 2 * (not self.portable)])
+        return self._plain(self._fixed(a) if kind == "fixed" else self.apply(kind, a), b)
+
+    def _fixed(self, a):
+        """A conversion between two fixed-point types."""
+        pick, bits, element = self.choices.pick, bits_of(a.element), self.choices.pick(_INTEGERS)
+        source, overflow = Fixed(bits, 0, self.choices.chance(70)), pick(OVERFLOW_MODES)
+        is_signed, whole = overflow == "WRAP_SM" or self.choices.chance(70), pick([-1, -3, 0, 2, 9])
+        target = Fixed(bits_of(element), whole, is_signed, pick(list(ROUNDING_MODES)), overflow)
+        text = f'fixed.convert {a.name} "{source}" to "{target}" : {a.element} to {element}'
+        return self.convert(Value(self.define(text), element), a.element)
 
     def _high(self, a, b):
         low, high, sign = self.name(), self.name(), self.choices.pick("su")

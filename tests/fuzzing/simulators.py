@@ -60,7 +60,7 @@ def _shared():
 
 @cache
 def _cpp_compiler():
-    for name in ("ap_int.h", "ap_axi_sdata.h"):
+    for name in ("ap_int.h", "ap_fixed.h", "ap_axi_sdata.h"):
         (_shared() / name).write_text(fixed_source(f"hls/standin/{name}"))
     flags = ["-std=c++14", "-fno-exceptions", f"-I{_shared()}"]
     return _precompiled(flags, "hls_stream.h", (HARNESS / "hls_stream.h").read_text())

@@ -1,6 +1,7 @@
 """Every scalar operation, lowered and interpreted, against the reference."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -42,12 +43,15 @@ FORMS = [
     "builtin.unrealized_conversion_cast %a : T to uT",
     "math.absi %a : T",
     "math.ctlz %a : T",
+    'fixed.convert %w "fixed(WIDER,3)" to "ufixed(BITS,1,RND,SAT)" : W to T',
+    'fixed.convert %a "ufixed(BITS,2)" to "fixed(WIDER,1,RND_INF,WRAP_SM)" : T to W',
 ]
 
 
 def parse_op(form, bits, wider):
     text = f"func.func @f(%a: T, %b: T, %w: W, %i: index, %c: i1) {{\n{form}\nfunc.return\n}}"
-    module = parse_text(text.replace("T", f"i{bits}").replace("W", f"i{wider}"))
+    words = {"T": f"i{bits}", "uT": f"ui{bits}", "W": f"i{wider}", "BITS": bits, "WIDER": wider}
+    module = parse_text(re.sub(r"\w+", lambda word: str(words.get(word[0], word[0])), text))
     return module.body.block.first_op.body.block.first_op
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from laksa_hls.backends.values import COMPARISONS, INFIX, Term, common_lanes, with_positive_literal
 from laksa_hls.dialects.lanes import Lanes
+from laksa_hls.fixed_point import Fixed
 
 _INT = Lanes(1, 32, signed=True)
 
@@ -12,9 +13,19 @@ def scalar_type(lanes: Lanes) -> str:
     return f"ap_{'' if lanes.signed else 'u'}int<{lanes.bits}>"
 
 
-def native_type(lanes: Lanes) -> str:
-    """For a large table, which takes long to compile as `ap_int`s."""
-    return f"{'' if lanes.signed else 'u'}int{max(8, 1 << (lanes.bits - 1).bit_length())}_t"
+def fixed_type(type: Fixed) -> str:
+    arguments = [str(type.bits), str(type.integer_bits), *(f"AP_{mode}" for mode in type.modes)]
+    return f"ap_{'' if type.signed else 'u'}fixed<{', '.join(arguments)}>"
+
+
+def table_type(lanes: Lanes) -> str:
+    """Of just these bits in hardware, and yet quick to compile for a simulation."""
+    sign = "" if lanes.signed else "u"
+    return (
+        f"{sign}int{lanes.bits}_t"
+        if lanes.bits in (8, 16, 32, 64)
+        else f"rom_{sign}int<{lanes.bits}>"
+    )
 
 
 def token_type(token: Lanes, width: int) -> str:

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.backends.hls import pragmas
-from laksa_hls.backends.hls.expressions import native_type, number, scalar_type, token_type
+from laksa_hls.backends.hls.expressions import number, scalar_type, table_type, token_type
 from laksa_hls.backends.hls.registers import in_cpp_order, needless_copies
 from laksa_hls.backends.hls.streams import Substream, substreams
 from laksa_hls.backends.hls.tables import table_of
@@ -116,7 +116,7 @@ class _Translation:
                 yield Variable(f"static {scalar_type(word)}", name + extents, value=words)
             else:
                 self._variables.table(
-                    op.handle, unpack_array(op.contents).reshape(shape), native_type(word)
+                    op.handle, unpack_array(op.contents).reshape(shape), table_type(word)
                 )
             if word.width > 1 and (op.contents or pragmas.storage_of(op) != "registers"):
                 yield pragmas.reshape(name, 2)

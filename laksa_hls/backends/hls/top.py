@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from xdsl.ir import BlockArgument
 
-from laksa_hls.backends.hls.expressions import scalar_type, token_type
+from laksa_hls.backends.hls.expressions import fixed_type, scalar_type, token_type
 from laksa_hls.backends.hls.process import flat_function
 from laksa_hls.backends.hls.streams import substreams
 from laksa_hls.backends.hls.structured.arrays import Element
@@ -16,6 +16,7 @@ from laksa_hls.backends.hls.views import Call
 from laksa_hls.backends.rendering import fit_lines, fixed_source, render
 from laksa_hls.backends.segments import LANE
 from laksa_hls.dialects.dfg import port_type
+from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.names import Namer
 from laksa_hls.planning.design import Channel, Design, Process, Transfer
@@ -97,6 +98,8 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         functions.append(write(name, process, takes_frames=takes_frames))
         streams_at = (part.name for end in process.channels.values() for part in carriers[end])
         calls.append(Call(name, list(streams_at)))
+    sources = [process.source.process for process in design.processes if process.source]
+    tables = [table for function in functions for table in function.tables]
     return {
         "top": design.top,
         "target": design.target,
@@ -108,6 +111,11 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         "streams": streams,
         "functions": functions,
         "with_tables": [function for function in functions if function.tables],
+        "has_narrow_tables": any(table.type.startswith("rom_") for table in tables),
+        "converts": not flat and any(type(op) is ConvertOp for one in sources for op in one.walk()),
+        "fixed_ports": {
+            port.name: fixed_type(port.fixed_type) for port in design.ports if port.fixed_type
+        },
         "calls": calls,
         "flat": flat,
         "has_flat_loops": any(process.source is None for process in design.processes),
@@ -132,4 +140,7 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
     }
     if not view["flat"]:
         files["laksa.h"] = fixed_source("hls/laksa.h")
-    return files | {f"standin/{name}": fixed_source(f"hls/standin/{name}") for name in _STAND_INS}
+    if view["converts"]:
+        files["laksa_fixed.h"] = fixed_source("hls/laksa_fixed.h")
+    names = [*_STAND_INS, *["ap_fixed.h"] * bool(view["converts"] or view["fixed_ports"])]
+    return files | {f"standin/{name}": fixed_source(f"hls/standin/{name}") for name in names}

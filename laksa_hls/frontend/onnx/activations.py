@@ -6,19 +6,34 @@ from typing import Any
 
 import numpy as np
 
-from laksa_hls.frontend.onnx.arithmetic import product, with_constant
+from laksa_hls.frontend.onnx.arithmetic import product, total, with_constant
+from laksa_hls.frontend.onnx.integers import (
+    FACTOR_BITS,
+    ROOM,
+    bits_of,
+    centred,
+    linear,
+    narrowed,
+    whole,
+)
 from laksa_hls.frontend.onnx.layer import Layer
 from laksa_hls.frontend.onnx.reader import element_type
 from laksa_hls.frontend.onnx.values import FLOAT, Step, Value, clipped, scaled, stepped
 from laksa_hls.frontend.refusals import require
 from laksa_hls.frontend.tracing.dtypes import f32, unsigned
+from laksa_hls.frontend.tracing.elementwise import where
 from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
+from laksa_hls.quantizers import Array
 
 _EXPONENTS = -88, 88
 """Beyond these, an `f32` has no normal exponential."""
 _ENTRIES_A_UNIT = 8
 _MOST_EXPONENT = 4
+_TAIL = 12
+"""From minus this down, an exponential is as good as zero."""
+_FINEST_BESIDE_TABLE = -20
+"""As a power of two. In a sum with a table's entries, a finer step would blur its own factor."""
 
 
 def exponential(x: Any) -> Any:
@@ -39,17 +54,55 @@ def _sigmoid(x: Any) -> Any:
     return 1 / (1 + exponential(-x))
 
 
+def _magnitude(x: Value) -> Value:
+    x = centred(x)
+    return x.holding(abs(x.tensor), x.scale)
+
+
+def _hard_swish(x: Value) -> Value:
+    gate = narrowed(centred(clipped(scaled(x, 1 / 6, 0.5), 0.0, 1.0)), FACTOR_BITS + 1)
+    return narrowed(product(x, gate), ROOM - FACTOR_BITS)
+
+
+def _leaky(x: Value, slopes: Array) -> Value:
+    x = centred(x)
+    return total(clipped(x, low=0.0), scaled(clipped(x, high=0.0), slopes))
+
+
+def _above(x: Value, threshold: float) -> Value:
+    x = centred(x)
+    edge = whole(np.floor(np.clip(threshold / x.scale, -(2.0**ROOM), 2.0**ROOM)))
+    return x.holding(where(x.tensor > edge, x.tensor, 0), x.scale)
+
+
+def _elu(x: Value, alpha: float) -> Value:
+    tail = Step(lambda y: alpha * (exponential(np.minimum(y, 0)) - 1), reach=_TAIL)
+    rising = centred(clipped(x, low=0.0))
+    excess = max(0, _FINEST_BESIDE_TABLE - int(np.frexp(rising.scale.max())[1]))
+    rising = narrowed(rising, max(1, bits_of(rising.tensor) - excess))
+    return total(rising, stepped(clipped(x, high=0.0), tail))
+
+
 STEPS = {
-    "Abs": Step(np.abs, rises=False),
+    "Abs": Step(np.abs, rises=False, on_integers=_magnitude),
     "Exp": Step(exponential),
     "Sigmoid": Step(_sigmoid, reach=12),
     "Tanh": Step(lambda x: 2 * _sigmoid(2 * x) - 1, reach=6),
-    "HardSwish": Step(lambda x: x * np.clip(x * (1 / 6) + 0.5, 0, 1), rises=False),
+    "HardSwish": Step(
+        lambda x: x * np.clip(x * (1 / 6) + 0.5, 0, 1), rises=False, on_integers=_hard_swish
+    ),
 }
 
 
 def plain(layer: Layer) -> Value:
-    return stepped(layer.real(), STEPS[layer.kind])
+    x, step = layer.real(), STEPS[layer.kind]
+    if layer.kind == "Exp" and (type := layer.result_type) and not x.is_float:
+        ends = np.log([type.step / 4, (type.high + 1) * type.step])
+        x, step = (
+            clipped(linear(x) if x.steps else x, *ends),
+            step._replace(reach=np.abs(ends).max()),
+        )
+    return stepped(x, step)
 
 
 def power(layer: Layer) -> Value:
@@ -83,12 +136,13 @@ def leaky_relu(layer: Layer) -> Value:
     slope = layer.constant(1) if layer.kind == "PRelu" else layer.attribute("alpha", 0.01)
     x, slopes = with_constant(layer.real(), np.asarray(slope))
     step = Step(lambda y, a: np.where(y < 0, y * a, y), (slopes,), bool((slopes >= 0).all()))
-    return stepped(x, step)
+    return stepped(x, step._replace(on_integers=_leaky))
 
 
 def thresholded_relu(layer: Layer) -> Value:
     alpha = layer.attribute("alpha", 1.0)
-    return stepped(layer.real(), Step(lambda x: np.where(x > alpha, x, 0.0), rises=alpha >= 0))
+    step = Step(lambda x: np.where(x > alpha, x, 0.0), rises=alpha >= 0)
+    return stepped(layer.real(), step._replace(on_integers=lambda x: _above(x, alpha)))
 
 
 def elu(layer: Layer) -> Value:
@@ -96,6 +150,7 @@ def elu(layer: Layer) -> Value:
     is_selu = layer.kind == "Selu"
     alpha = layer.attribute("alpha", 1.6732631921768188 if is_selu else 1.0)
     step = Step(lambda x: np.where(x < 0, alpha * (exponential(x) - 1), x), rises=alpha >= 0)
+    step = step._replace(on_integers=lambda x: _elu(x, alpha))
     gain = layer.attribute("gamma", 1.0507010221481323) if is_selu else 1.0
     return scaled(stepped(layer.real(), step), gain)
 

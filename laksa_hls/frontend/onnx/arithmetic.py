@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from laksa_hls.errors import InputError
-from laksa_hls.frontend.onnx.integers import ROOM, bits_of, centred, floats, linear, summed
+from laksa_hls.frontend.onnx.integers import (
+    ROOM,
+    bits_of,
+    centred,
+    floats,
+    linear,
+    narrowed_pair,
+    summed,
+)
 from laksa_hls.frontend.onnx.layer import Layer, Operand
 from laksa_hls.frontend.onnx.layout import arranged, own_order, restored
 from laksa_hls.frontend.onnx.movement import expanded, joined
@@ -23,6 +31,8 @@ from laksa_hls.frontend.onnx.values import (
     stepped,
 )
 from laksa_hls.frontend.refusals import require
+from laksa_hls.frontend.tracing.dtypes import f32
+from laksa_hls.frontend.tracing.tensor import as_tensor
 from laksa_hls.quantizers import Array
 
 
@@ -49,9 +59,25 @@ def divide(layer: Layer) -> Value:
     require(a.dtype == FLOAT, f"it is supported on float32, not on {a.dtype}")
     if not isinstance(b, Value):
         return product(a, 1 / b.astype(np.float64))
+    if layer.result_type and (quotient := _quotient(a, b, layer.result_type.step / 4)):
+        return quotient
     if isinstance(a, Value):
         return _on_floats(np.divide, a, b)
     return product(a, stepped(b, Step(lambda x: 1 / x, rises=False)))
+
+
+def _quotient(a: Operand, b: Value, step: float) -> Value | None:
+    """In integers that are as fine as `step`, unless an operand is a float."""
+    if isinstance(a, Value):
+        a, b = _paired(centred(linear(a)), centred(linear(b)))
+        dividend, scale = a.tensor, a.scale
+    else:
+        (b, scale), dividend = with_constant(centred(linear(b)), a), as_tensor(1)
+    if b.is_float or dividend.dtype == f32:
+        return None
+    shift = int(np.frexp(np.abs(scale / b.scale).max() / step)[1])
+    shift = max(0, min(shift, ROOM - bits_of(dividend)))
+    return b.holding((dividend << shift) // b.tensor, np.ldexp(scale / b.scale, -shift))
 
 
 def extreme(layer: Layer) -> Operand:
@@ -150,7 +176,7 @@ def product(a: Operand, b: Operand) -> Value:
     if not isinstance(y, Value):
         return scaled(*with_constant(x, y))
     x, y = centred(linear(x)), centred(linear(y))
-    if x.is_float or y.is_float or bits_of(x.tensor) + bits_of(y.tensor) > ROOM:
+    if x.is_float or y.is_float:
         return _on_floats(np.multiply, x, y)
-    x, y = _paired(x, y)
+    x, y = _paired(*narrowed_pair(x, y))
     return x.holding(x.tensor * y.tensor, x.scale * y.scale)

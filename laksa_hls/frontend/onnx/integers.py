@@ -104,6 +104,17 @@ def coarser(term: Term, bits: int) -> Term:
     return Term(term.tensor >> excess, np.ldexp(term.scale, excess)) if excess > 0 else term
 
 
+def narrowed(x: Value, bits: int) -> Value:
+    """Each of its tensors has no more than `bits` bits."""
+    return replace(x, terms=tuple(coarser(term, bits) for term in x.terms))
+
+
+def narrowed_pair(x: Value, y: Value, room: int = ROOM) -> tuple[Value, Value]:
+    """For a product of `room` bits, to which the wider gives way first."""
+    x = narrowed(x, max(room // 2, room - bits_of(y.tensor)))
+    return x, narrowed(y, room - bits_of(x.tensor))
+
+
 def summed(x: Value, axes: Sequence[int] = ()) -> Value:
     """With one tensor, whose scale is positive and does not change along `axes`."""
     if len(x.terms) == 1 and not varies(x.scale, axes) and (x.scale > 0).all():
@@ -143,13 +154,22 @@ def bounded(x: Tensor, low: Array, high: Array) -> Tensor:
 
 def linear(x: Value, axes: Sequence[int] = ()) -> Value:
     """As `tensor * scale + offset`, with constants that do not change along `axes`."""
-    if x.steps:
-        x = _tabulated(x) or floats(x)
+    while x.steps:
+        x = _tabulated(x) or _after_first_step(x)
     if x.is_float:
         return x
     if len(x.terms) > 1 or varies(x.scale, axes):
         x = summed(x, axes)
     return centred(summed(x, axes)) if x.is_clipped or varies(x.offset, axes) else x
+
+
+def _after_first_step(x: Value) -> Value:
+    first, *rest = x.steps
+    if first.on_integers:
+        y: Value | None = first.on_integers(replace(x, steps=()), *first.constants)
+    else:
+        y = _tabulated(replace(x, steps=(first,)))
+    return reduce(stepped, rest, y) if y else floats(x)
 
 
 def floats(x: Value) -> Value:
@@ -182,5 +202,7 @@ def _tabulated(x: Value) -> Value | None:
         x = replace(x.holding(tensor, scale, (scale - inner.scale) / 2), steps=x.steps)
     low, high = exact_range(x.tensor, "a table")
     reals = x.at(np.arange(low, high + 1))
-    unit = near_units(reals[:, None], _FRACTION_BITS - 1)
+    if (unit := exact_units(reals[:, None])) is None:
+        # A power of two needs no multiplier on its way into a fixed-point type.
+        unit = np.exp2(np.ceil(np.log2(np.abs(reals).max())) + 1 - _FRACTION_BITS)
     return x.holding(look_up(whole(reals / unit), plus(x.tensor, np.array(-low))), unit)

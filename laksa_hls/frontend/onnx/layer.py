@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from laksa_hls.errors import InputError
+from laksa_hls.fixed_point import Fixed
 from laksa_hls.frontend.onnx.model import Node
 from laksa_hls.frontend.onnx.values import FLOAT, Value
 from laksa_hls.frontend.refusals import checked_axis, require
@@ -24,6 +25,10 @@ class Layer:
     values: Mapping[str, Operand]
     opset: int
     is_quantized_later: bool = False
+    weight_type: Fixed | None = None
+    """To which the user has had its weights rounded."""
+    result_type: Fixed | None = None
+    """To which the user will have its result converted."""
     heeded: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 

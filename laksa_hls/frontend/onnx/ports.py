@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import InputError
+from laksa_hls.fixed_point import Fixed
 from laksa_hls.frontend.onnx.arithmetic import normalization
 from laksa_hls.frontend.onnx.integers import bounded, centred, is_whole, linear, summed
 from laksa_hls.frontend.onnx.layer import MISFITS, Layer, Operand
@@ -27,7 +28,8 @@ from laksa_hls.frontend.onnx.values import (
     varies,
 )
 from laksa_hls.frontend.refusals import require
-from laksa_hls.frontend.tracing.dtypes import Shape, f32, narrowest
+from laksa_hls.frontend.tracing.dtypes import Shape, dtype_of, f32, narrowest
+from laksa_hls.frontend.tracing.points import raw
 from laksa_hls.frontend.tracing.tensor import as_tensor, exact_range
 from laksa_hls.frontend.tracing.trace import Trace
 from laksa_hls.ports import Factors
@@ -120,7 +122,14 @@ def _decoded(codes: Value, quantizer: Quantizer, dtype: np.dtype[Any] = FLOAT) -
     return replace(codes.holding(codes.tensor, gain, bias), dtype=dtype)
 
 
-def add_input(trace: Trace, name: str, boundary: Boundary, shape: Shape, order: Shape) -> Value:
+def add_input(
+    trace: Trace,
+    name: str,
+    boundary: Boundary,
+    shape: Shape,
+    order: Shape,
+    fixed: Fixed | None = None,
+) -> Value:
     """Behind the model's own quantizer, the value is its codes."""
     if is_in_order(row_major(shape).transpose(order)):
         order = tuple(range(len(shape)))
@@ -147,8 +156,8 @@ def add_input(trace: Trace, name: str, boundary: Boundary, shape: Shape, order: 
     scale, offset = (
         compact(np.broadcast_to(part, shape).transpose(order)) for part in (gain, bias)
     )
-    kind = narrowest(Range(quantizer.low, quantizer.high))[streamed]
-    tensor = trace.input(name, kind, *_quantization(scale, offset), _layout(order))
+    kind = dtype_of(fixed) if fixed else narrowest(Range(quantizer.low, quantizer.high))
+    tensor = raw(trace.input(name, kind[streamed], *_quantization(scale, offset), _layout(order)))
     # The port's type may hold more than the quantizer gives.
     tensor = bounded(tensor, np.array(quantizer.low), np.array(quantizer.high))
     codes = replace(value_of(tensor), places=places)

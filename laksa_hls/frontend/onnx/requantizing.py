@@ -13,9 +13,9 @@ from laksa_hls.frontend.onnx.integers import (
     TABLE_BITS,
     bits_of,
     bounded,
-    coarser,
     linear,
     look_up,
+    narrowed,
     summed,
     whole,
 )
@@ -196,7 +196,7 @@ def _multiplied(x: Value, grid: Quantizer) -> Tensor:
             finite = np.extract(np.isfinite(ends), ends)
             tensor = bounded(x.tensor, finite.min() - 1, finite.max() + 1)
             x = replace(x, terms=(Term(tensor, x.scale),))
-        x = replace(x, terms=tuple(coarser(term, _WIDEST_FACTOR) for term in x.terms))
+        x = narrowed(x, _WIDEST_FACTOR)
     slopes, offset, shift, is_exact = _line(x)
     total = reduce(add, map(times, (term.tensor for term in x.terms), slopes))
     has_no_ties = not is_exact and grid.rounding.startswith("HALF")

@@ -34,6 +34,8 @@ class Step(NamedTuple):
     """Whether it never falls."""
     reach: float | None = None
     """Further from zero than this, it is all but constant."""
+    on_integers: "Callable[..., Value] | None" = None
+    """The same of a value with no steps, for where no table holds it."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ def scaled(x: Value, gain: ArrayLike = 1.0, bias: ArrayLike = 0.0) -> Value:
         return x.holding(plus(times(x.tensor, gain), bias))
     require(np.isfinite(gain).all() & np.isfinite(bias).all(), "a scale or an offset is not finite")
     if x.steps:
-        step = Step(lambda y, a, b: y * a + b, (gain, bias), rises=bool((gain >= 0).all()))
+        step = Step(lambda y, a, b: y * a + b, (gain, bias), bool((gain >= 0).all()), None, scaled)
         return stepped(x, step)
     with np.errstate(invalid="ignore"):
         ends = [end * gain + bias for end in (x.low, x.high)]
@@ -168,7 +170,7 @@ def clipped(x: Value, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Val
         least, most = (end if np.isfinite(end).any() else None for end in (low, high))
         return x.holding(x.tensor.clip(least, most))
     if x.steps:
-        return stepped(x, Step(np.clip, (low, high)))
+        return stepped(x, Step(np.clip, (low, high), on_integers=clipped))
     lowest, highest = (compact(np.clip(end, low, high)) for end in (x.low, x.high))
     return replace(x, low=lowest, high=highest)
 

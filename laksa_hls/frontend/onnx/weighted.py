@@ -20,7 +20,10 @@ from laksa_hls.frontend.onnx.integers import (
     centred,
     exact_units,
     floats,
+    is_whole,
     linear,
+    narrowed,
+    narrowed_pair,
     near_units,
     whole,
 )
@@ -111,13 +114,15 @@ def _convolve(layer: Layer, x: Value, weights: Array, window: Window, widths: Wi
         steps, gaps = window.strides, window.dilations
         return convolve(data, factors, strides=steps, dilation=gaps, groups=groups)
 
-    return restored(_weigh(x, kernel, channels, product), channels_last(x.ndim))
+    return restored(_weigh(layer, x, kernel, channels, product), channels_last(x.ndim))
 
 
 def _suited(layer: Layer, x: Value, weights: Array) -> Value:
     """As integers with constants for each channel if the weights are quantized; else as floats."""
     columns = weights.reshape(-1, weights.shape[-1])
-    units = exact_units(columns) if layer.is_quantized_later or not x.is_float else None
+    if x.is_float and not layer.is_quantized_later:
+        return x
+    units = np.array(layer.weight_type.step) if layer.weight_type else exact_units(columns)
     if units is None:
         return floats(x)
     x = linear(x, range(x.ndim - 1))
@@ -130,11 +135,15 @@ def _suited(layer: Layer, x: Value, weights: Array) -> Value:
         )
         tensor = (x.tensor * 2.0**_WIDE_FRACTION).astype(signed(_WIDE_BITS))
         return x.holding(tensor, 2.0**-_WIDE_FRACTION)
-    return x if x.is_float or bits_of(x.tensor) + growth <= ROOM else floats(x)
+    return x if x.is_float else narrowed(x, ROOM - growth)
 
 
 def _weigh(
-    x: Value, weights: Array, channels: Array, product: Callable[[Tensor, Tensor], Tensor]
+    layer: Layer,
+    x: Value,
+    weights: Array,
+    channels: Array,
+    product: Callable[[Tensor, Tensor], Tensor],
 ) -> Value:
     """`weights` has inputs and outputs last. `channels` says which of `x` each pair multiplies."""
     if x.is_float:
@@ -142,7 +151,9 @@ def _weigh(
     scale, offset = (np.broadcast_to(c.ravel(), x.shape[-1])[channels] for c in (x.scale, x.offset))
     columns = (weights * scale).reshape(-1, weights.shape[-1])
     bits = min(FACTOR_BITS, ROOM - bits_of(x.tensor) - len(columns).bit_length())
-    units = near_units(columns, bits)
+    step = layer.weight_type.step * np.abs(scale).min() if layer.weight_type else 0
+    keeps_step = step and is_whole(scale / np.abs(scale).min())
+    units = np.full(columns.shape[1], step) if keeps_step else near_units(columns, bits)
     factors = whole(columns / units).reshape(weights.shape)
     # From the weights as the hardware has them, so that the zero point cancels exactly.
     exact = np.divide(factors * units, scale, out=weights.copy(), where=scale != 0)
@@ -183,17 +194,19 @@ def _product(layer: Layer, a: Operand, b: Operand) -> Value:
         return y.viewed(lambda places: places.reshape(*a.shape[:-1], *b.shape[1:]))
     if not (isinstance(a, Value) or isinstance(b, Value)):
         raise InputError("both its factors are constant")
-    factors = [_factor(x) for x in (a, b)]
+    factors = [_factor(layer, x) for x in (a, b)]
     if any(x.is_float for x in factors):
         return value_of(floats(factors[0]).tensor @ floats(factors[1]).tensor)
-    return value_of(factors[0].tensor @ factors[1].tensor, factors[0].scale * factors[1].scale)
+    x, y = narrowed_pair(factors[0], factors[1], ROOM - a.shape[-1].bit_length())
+    return value_of(x.tensor @ y.tensor, x.scale * y.scale)
 
 
-def _factor(x: Operand) -> Value:
+def _factor(layer: Layer, x: Operand) -> Value:
     """In the model's order, with one scale and no offset."""
     if isinstance(x, Value):
         return centred(linear(arranged(x, range(x.ndim)), range(x.ndim)))
-    unit = exact_units(x.reshape(-1, 1).astype(np.float64))
+    type = layer.weight_type
+    unit = np.array(type.step) if type else exact_units(x.reshape(-1, 1).astype(np.float64))
     return value_of(as_tensor(x)) if unit is None else value_of(as_tensor(whole(x / unit)), unit)
 
 
@@ -206,5 +219,7 @@ def _dense(layer: Layer, x: Value, weights: Array) -> Value:
     if not (is_in_order(rows[0, order]) and (rows - starts[:, None] == rows[0] - starts[0]).all()):
         return _dense(layer, arranged(x, range(x.ndim)), weights)
     x = _suited(layer, x.moved(lambda y: y.reshape(math.prod(x.shape[:-1]), depth)), weights)
-    y = _weigh(x, weights[order], np.arange(depth)[:, None], lambda data, factors: data @ factors)
+    y = _weigh(
+        layer, x, weights[order], np.arange(depth)[:, None], lambda data, factors: data @ factors
+    )
     return replace(y, places=y.places[starts // depth])

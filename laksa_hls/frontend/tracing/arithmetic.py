@@ -26,6 +26,15 @@ from laksa_hls.frontend.tracing.elementwise import (
     work_type,
 )
 from laksa_hls.frontend.tracing.nodes import Formula
+from laksa_hls.frontend.tracing.points import (
+    are_fixed,
+    exact,
+    fraction_of,
+    like,
+    raw,
+    reals_of,
+    with_point,
+)
 from laksa_hls.frontend.tracing.tensor import (
     Operand,
     Tensor,
@@ -39,14 +48,15 @@ ADD, SUBTRACT = applying(arith.AddiOp), applying(arith.SubiOp)
 MULTIPLY, MULTIPLY_FLOATS = applying(arith.MuliOp), applying(arith.MulfOp)
 
 
-def _arithmetic(kind: str, exact: Formula, on_floats: Formula, x: Operand, y: Operand) -> Tensor:
+def _arithmetic(kind: str, formula: Formula, on_floats: Formula, x: Operand, y: Operand) -> Tensor:
     a, b = promoted(x, y)
     if not (a.node.range and b.node.range):
         return elementwise(on_floats, [a, b], None)
     span = result_range(kind, [a.node.range, b.node.range])
     is_square = kind == "mul" and a.node is b.node
     span = Range(max(span.low, 0), span.high) if is_square else span
-    return elementwise(exact, [a, b], span, dtype=boolean_if_all(a, b) if kind == "mul" else None)
+    dtype = boolean_if_all(a, b) if kind == "mul" else None
+    return like(elementwise(formula, [a, b], span, dtype=dtype), a)
 
 
 @implements(np.add)
@@ -61,11 +71,28 @@ def subtract(x: Operand, y: Operand) -> Tensor:
 
 @implements(np.multiply)
 def multiply(x: Operand, y: Operand) -> Tensor:
-    return _arithmetic("mul", MULTIPLY, MULTIPLY_FLOATS, x, y)
+    a, b = as_tensor(x), as_tensor(y)
+    if not are_fixed([a, b]):
+        return _arithmetic("mul", MULTIPLY, MULTIPLY_FLOATS, a, b)
+    a, b = exact(a), exact(b)
+    is_shift = b.node.number == 1 and not b.ndim
+    product = raw(a) if is_shift else multiply(raw(a), raw(b))
+    return with_point(product, fraction_of(a) + fraction_of(b))
 
 
 @implements(np.divide)
 def divide(x: Operand, y: Operand) -> Tensor:
+    x, y = as_tensor(x), as_tensor(y)
+    if are_fixed([x, y]):
+        if y.node.values is not None:
+            divisors = reals_of(y) if y.dtype == f32 else y.node.values * 2.0 ** -fraction_of(y)
+            if (np.abs(np.frexp(divisors)[0]) == 0.5).all():
+                return multiply(x, 1 / divisors)
+        raise InputError(
+            "a fixed-point quotient or mean is exact only if it is by a constant power of two",
+            hint="multiply by a rounded reciprocal, as in `x * ufixed(12, 0)(1 / 3)`, or convert "
+            "to f32",
+        )
     return elementwise(applying(arith.DivfOp), [astype(x, f32), astype(y, f32)], None)
 
 
@@ -86,11 +113,11 @@ def absolute(x: Operand) -> Tensor:
     x = as_tensor(x)
     if x.dtype == f32:
         return elementwise(applying(math.AbsFOp), [x], None)
-    low, high = exact_range(x, "`abs`")
+    low, high = exact_range(raw(x), "`abs`")
     if low >= 0:
         return x
     span = Range(max(0, -high), max(-low, high))
-    return elementwise(applying(math.AbsIOp), [x], span, x.node.storage)
+    return like(elementwise(applying(math.AbsIOp), [x], span, x.node.storage), x)
 
 
 @implements(np.sqrt)
@@ -106,7 +133,9 @@ def square(x: Tensor) -> Tensor:
 
 @implements(np.power)
 def power(x: Operand, y: Operand) -> Tensor:
-    base, exponent = counted(promoted(x, y)[0]), as_tensor(y).node.number
+    base, given = as_tensor(x), as_tensor(y)
+    base = base if base.dtype.fixed else counted(promoted(base, y)[0])
+    exponent = None if given.dtype.fixed else given.node.number
     if exponent is None or np.ndim(y) or exponent < 0 or exponent % 1:
         raise InputError(
             "an exponent must be one constant whole number, and not negative",
@@ -183,7 +212,9 @@ def _lift(dividends: Range, divisors: Range) -> int:
 
 @implements(np.left_shift)
 def left_shift(x: Operand, y: Operand) -> Tensor:
-    a, amount = as_tensor(x), _amount(y, "`<<`", MAX_WIDTH + 1)
+    if (a := as_tensor(x)).dtype.fixed:
+        return _point_moved(a, y, -1)
+    amount = _amount(y, "`<<`", MAX_WIDTH + 1)
     amounts = integer_range(amount, "`<<`")
     span = corners(operator.lshift, integer_range(a, "`<<`"), amounts)
     work = narrowest(Range.around(*span, amounts.high))
@@ -192,13 +223,22 @@ def left_shift(x: Operand, y: Operand) -> Tensor:
 
 @implements(np.right_shift)
 def right_shift(x: Operand, y: Operand) -> Tensor:
-    a = as_tensor(x)
+    if (a := as_tensor(x)).dtype.fixed:
+        return _point_moved(a, y, 1)
     values = exact_range(a, "`>>`")
     amount = _amount(y, "`>>`", values.bits)
     span = corners(operator.rshift, values, integer_range(amount, "`>>`"))
     work = work_type("`>>`", [a, amount])
     kind = arith.ShRSIOp if work.kind == "i" else arith.ShRUIOp
     return elementwise(applying(kind), [a, amount], span, work)
+
+
+def _point_moved(x: Tensor, amount: Operand, direction: int) -> Tensor:
+    """No bit is lost."""
+    low, high = exact_range(as_tensor(amount), "the amount of a shift")
+    if np.ndim(amount) or not 0 <= low == high:
+        raise InputError("a fixed-point tensor is shifted by one constant, which is not negative")
+    return with_point(x, fraction_of(x) + direction * low)
 
 
 def _amount(given: Operand, purpose: str, most: int) -> Tensor:

@@ -19,7 +19,15 @@ from laksa_hls.frontend.tracing.bodies import Body
 from laksa_hls.frontend.tracing.dtypes import Shape, f32, narrowest
 from laksa_hls.frontend.tracing.elementwise import broadcast_access, common_shape, promoted
 from laksa_hls.frontend.tracing.nodes import Access, Compute, Movement, Node, Pad, Reduction
-from laksa_hls.frontend.tracing.tensor import Operand, Tensor, derive
+from laksa_hls.frontend.tracing.points import (
+    are_fixed,
+    exact,
+    fraction_of,
+    raw,
+    refined,
+    with_point,
+)
+from laksa_hls.frontend.tracing.tensor import Operand, Tensor, as_tensor, derive
 
 Factor = tuple[Operand, Sequence[AffineExpr]]
 """A tensor, and its subscripts in terms of the loops."""
@@ -27,9 +35,19 @@ Factor = tuple[Operand, Sequence[AffineExpr]]
 
 def contract(factors: Sequence[Factor], shape: Shape, reduced: Shape, bias: Operand = 0) -> Tensor:
     """`bias` plus the sum of the factors' product. The loops are `shape` and then `reduced`."""
-    *tensors, initial = promoted(*(tensor for tensor, _ in factors), bias)
+    operands = [*(as_tensor(tensor) for tensor, _ in factors), as_tensor(bias)]
+    is_fixed = are_fixed(operands)
+    *tensors, initial = map(exact, operands) if is_fixed else promoted(*operands)
     if common_shape(initial.shape, shape) != shape:
         raise InputError(f"a bias of shape {initial.shape} does not fit a result of shape {shape}")
+    if is_fixed:
+        fraction = sum(map(fraction_of, tensors))
+        plain = [(raw(x), at) for x, (_, at) in zip(tensors, factors, strict=True)]
+        if fraction_of(initial) > fraction and initial.node.number != 0:
+            return with_point(contract(plain, shape, reduced), fraction) + initial
+        return with_point(
+            contract(plain, shape, reduced, raw(refined(initial, fraction))), fraction
+        )
     accesses = [Access(x.node, tuple(at)) for x, (_, at) in zip(tensors, factors, strict=True)]
     is_float, offset = initial.dtype == f32, 0
     span = None if is_float else _range(accesses, shape, reduced, initial.node)

@@ -8,8 +8,9 @@ import numpy as np
 
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.tracing.calls import composes, implements
-from laksa_hls.frontend.tracing.dtypes import Shape, boolean, f32, integers
+from laksa_hls.frontend.tracing.dtypes import Shape, boolean, f32, fixed_type, integers
 from laksa_hls.frontend.tracing.elementwise import astype, boolean_if_all, where
+from laksa_hls.frontend.tracing.points import as_fixed, like
 from laksa_hls.frontend.tracing.shaping import (
     between,
     broadcast_to,
@@ -43,12 +44,20 @@ def isnan(x: Tensor) -> Tensor:
     return x != x
 
 
+def _whole(x: Tensor, rounding: str) -> Tensor:
+    """An integer or a fixed-point tensor, rounded to a whole number."""
+    if not (type := x.dtype.fixed) or type.fraction_bits <= 0:
+        return x
+    bits = max(type.integer_bits, 1) + 1
+    return astype(x, fixed_type(bits, bits, type.signed, rounding))
+
+
 @implements(np.rint)
 @implements(np.round, np.around)
 def rint(x: Tensor) -> Tensor:
     """Adding 2**23 rounds the fraction away, to even."""
     if x.dtype != f32:
-        return x
+        return _whole(x, "RND_CONV")
     magnitude = abs(x)
     rounded = (magnitude + _ALL_WHOLE) - _ALL_WHOLE
     has_fraction = (magnitude < _ALL_WHOLE) & (x != 0)
@@ -57,18 +66,20 @@ def rint(x: Tensor) -> Tensor:
 
 @implements(np.floor)
 def floor(x: Tensor) -> Tensor:
+    if x.dtype != f32:
+        return _whole(x, "TRN")
     nearest = rint(x)
-    return x if nearest is x else where(nearest > x, nearest - 1, nearest)
+    return where(nearest > x, nearest - 1, nearest)
 
 
 @implements(np.ceil)
 def ceil(x: Tensor) -> Tensor:
-    return -floor(-x) if x.dtype == f32 else x
+    return -floor(-x) if x.dtype == f32 or x.dtype.fixed else x
 
 
 @implements(np.trunc)
 def trunc(x: Tensor) -> Tensor:
-    return where(x < 0, ceil(x), floor(x)) if x.dtype == f32 else x
+    return where(x < 0, ceil(x), floor(x)) if x.dtype == f32 else _whole(x, "TRN_ZERO")
 
 
 @implements(np.outer)
@@ -117,7 +128,7 @@ def convolve(x: Operand, y: Operand, mode: str = "full") -> Tensor:
     if mode not in widths or (signal.ndim, taps.ndim) != (1, 1):
         raise InputError(f"`convolve` takes two vectors, and one of the modes {', '.join(widths)}")
     values = taps.node.values
-    backwards = taps[::-1] if values is None else with_values(taps, values[::-1])
+    backwards = taps[::-1] if values is None else like(with_values(taps, values[::-1]), taps)
     sums = stencil(pad(signal, widths[mode]), backwards)
     return astype(sums, boolean) if boolean_if_all(taps, signal) else sums
 
@@ -152,7 +163,10 @@ def hstack(tensors: Sequence[Operand]) -> Tensor:
 def full_like(x: Tensor, fill_value: Operand, dtype: Any = None, *, shape: Any = None) -> Tensor:
     """An integer `x` has a type only as wide as it needs, to which the value must not wrap."""
     own = f32 if x.dtype == f32 else x.storage.numpy_type
-    fill = astype(fill_value, own if dtype is None else dtype)
+    if x.dtype.fixed and dtype is None:
+        fill = as_fixed(fill_value)
+    else:
+        fill = astype(fill_value, own if dtype is None else dtype)
     return broadcast_to(fill, x.shape if shape is None else shape)
 
 

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from laksa_hls.dialects.builtin import MAX_WIDTH
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import InputError
+from laksa_hls.fixed_point import Fixed
 
 Shape = tuple[int, ...]
 
+
+_DOUBLE_BITS = 53
 
 UNBOUNDED = Range(-1 << MAX_WIDTH, 1 << MAX_WIDTH)
 """Stands for every wide range, so that a chain of products does not grow without end."""
@@ -23,8 +27,22 @@ class DType:
 
     kind: Literal["i", "u", "f", "b"]
     bits: int
+    fixed: Fixed | None = None
+    """With one, the integers of `kind` and `bits` stand for multiples of its step."""
+
+    def __call__(self, values: Any) -> Any:
+        """Converts a tensor, as `astype` does. A fixed-point type also rounds constants."""
+        if not isinstance(values, np.ndarray | np.generic) and hasattr(values, "astype"):
+            return values.astype(self)
+        if self.fixed is None:
+            raise InputError(f"only a fixed-point type rounds constants, and {self} is none")
+        return FixedArray.of(values, self.fixed)
 
     def __repr__(self) -> str:
+        if self.fixed:
+            modes = map(repr, self.fixed.modes)
+            arguments = ", ".join([str(self.bits), str(self.fixed.integer_bits), *modes])
+            return f"{'u' * (self.kind == 'u')}fixed({arguments})"
         return "boolean" if self.kind == "b" else f"{self.kind}{self.bits}"
 
     def __getitem__(self, shape: SupportsIndex | tuple[SupportsIndex, ...]) -> "TensorType":
@@ -34,14 +52,48 @@ class DType:
         return TensorType(self, extents)
 
     @property
-    def min(self) -> int:
-        """The least value of an integer type."""
-        return -(1 << self.bits - 1) if self.kind == "i" else 0
+    def min(self) -> Any:
+        """The least value of an integer or fixed-point type."""
+        return _integers_of(self).low * (self.fixed.step if self.fixed else 1)
 
     @property
-    def max(self) -> int:
-        """The greatest value of an integer type."""
-        return self.min + (1 << self.bits) - 1
+    def max(self) -> Any:
+        """The greatest value of an integer or fixed-point type."""
+        return _integers_of(self).high * (self.fixed.step if self.fixed else 1)
+
+
+class FixedArray(np.ndarray[Any, np.dtype[np.float64]]):
+    """Doubles that a fixed-point type has rounded. A kernel takes them in that type."""
+
+    fixed: Fixed | None
+
+    @staticmethod
+    def of(values: ArrayLike, type: Fixed) -> "FixedArray":
+        reals = np.asarray(values)
+        if reals.dtype.kind not in "biuf" or np.isnan(reals).any():
+            raise InputError(f"only real numbers can be rounded to {type}")
+        codes = type.codes(reals)
+        if type.bits > _DOUBLE_BITS and (codes.astype(object) != codes.astype(float)).any():
+            raise InputError(f"as a {type}, this constant needs more than {_DOUBLE_BITS} bits")
+        array = np.asarray(codes * type.step).view(FixedArray)
+        array.fixed = type
+        return array
+
+    def __array_finalize__(self, source: object) -> None:
+        self.fixed = getattr(source, "fixed", None)
+
+    @property
+    def own_type(self) -> Fixed | None:
+        """None if arithmetic has taken the numbers out of their type."""
+        reals = np.asarray(self)
+        if not (self.fixed and reals.size and reals.dtype == np.float64) or np.isnan(reals).any():
+            return None
+        return self.fixed if (self.fixed.nearest(reals) == reals).all() else None
+
+    def astype(self, dtype: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(dtype, DType) and dtype.fixed:
+            return dtype(self)
+        return np.asarray(self).astype(dtype, *arguments, **options)
 
 
 @dataclass(frozen=True)
@@ -61,6 +113,28 @@ def signed(bits: int) -> DType:
 def unsigned(bits: int) -> DType:
     """The type of unsigned integers of 1 to 64 bits."""
     return DType("u", _width(bits))
+
+
+def fixed(bits: int, integer_bits: int, rounding: str = "TRN", overflow: str = "WRAP") -> DType:
+    """The type that `ap_fixed` is with these parameters. The sign is among the `integer_bits`."""
+    return fixed_type(bits, integer_bits, True, rounding, overflow)
+
+
+def ufixed(bits: int, integer_bits: int, rounding: str = "TRN", overflow: str = "WRAP") -> DType:
+    """The type that `ap_ufixed` is with these parameters."""
+    return fixed_type(bits, integer_bits, False, rounding, overflow)
+
+
+def fixed_type(bits: int, integer_bits: int, is_signed: bool, *modes: str) -> DType:
+    widths = integer(bits, "a width"), integer(integer_bits, "a width")
+    try:
+        return dtype_of(Fixed(*widths, is_signed, *modes))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def dtype_of(type: Fixed) -> DType:
+    return DType("i" if type.signed else "u", type.bits, type)
 
 
 def _width(bits: int) -> int:
@@ -89,7 +163,13 @@ boolean = DType("b", 1)
 
 
 def range_of(dtype: DType) -> Range | None:
-    return None if dtype == f32 else Range(dtype.min, dtype.max)
+    """Of its integers."""
+    return None if dtype == f32 else _integers_of(dtype)
+
+
+def _integers_of(dtype: DType) -> Range:
+    low = -(1 << dtype.bits - 1) if dtype.kind == "i" else 0
+    return Range(low, low + (1 << dtype.bits) - 1)
 
 
 def narrowest(span: Range) -> DType:
@@ -99,6 +179,8 @@ def narrowest(span: Range) -> DType:
 
 def wide_numpy_type(dtype: DType) -> np.dtype[Any]:
     """The type of the arrays on which NumPy computes as a kernel does."""
+    if dtype.fixed:
+        return np.dtype(np.float64)
     return np.dtype({"b": np.bool_, "f": np.float32}.get(dtype.kind, np.int64))
 
 

@@ -9,8 +9,11 @@ from numpy.typing import DTypeLike
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
+from laksa_hls.dialects.builtin import MAX_WIDTH
+from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import InputError
+from laksa_hls.fixed_point import Conversion, Fixed
 from laksa_hls.frontend.tracing.bodies import Body, signless_type
 from laksa_hls.frontend.tracing.calls import implements
 from laksa_hls.frontend.tracing.dtypes import (
@@ -19,11 +22,23 @@ from laksa_hls.frontend.tracing.dtypes import (
     as_dtype,
     boolean,
     f32,
+    fixed_type,
     narrowest,
     range_of,
+    signed,
     u64,
 )
 from laksa_hls.frontend.tracing.nodes import Access, Compute, Formula, broadcast_subscripts
+from laksa_hls.frontend.tracing.points import (
+    aligned,
+    are_fixed,
+    comparable,
+    fraction_of,
+    like,
+    raw,
+    reals_of,
+    with_point,
+)
 from laksa_hls.frontend.tracing.tensor import (
     Operand,
     Tensor,
@@ -35,6 +50,7 @@ from laksa_hls.frontend.tracing.tensor import (
 )
 
 _TRUTH = Range(0, 1)
+_FLOAT_DIGITS = 24
 _COMPARISONS = {
     "eq": np.equal,
     "ne": np.not_equal,
@@ -78,8 +94,10 @@ def unchanged(_: Body, element: SSAValue) -> SSAValue:
 
 
 def promoted(*operands: Operand) -> list[Tensor]:
-    """All are integers, or all are floats."""
+    """All are integers, or all are floats, or all are in fixed point with the same step."""
     tensors = [as_tensor(operand) for operand in operands]
+    if are_fixed(tensors):
+        return aligned(tensors)
     if any(tensor.dtype == f32 for tensor in tensors):
         return [astype(tensor, f32) for tensor in tensors]
     return tensors
@@ -112,6 +130,10 @@ def counted(x: Tensor) -> Tensor:
 @implements(np.astype)
 def astype(x: Operand, dtype: DType | DTypeLike) -> Tensor:
     x, to = as_tensor(x), as_dtype(dtype)
+    if to.fixed:
+        return Tensor(_to_fixed(x, to.fixed).node, to)
+    if x.dtype.fixed:
+        return _from_fixed(x, to)
     span, wanted = x.node.range, range_of(to)
     if span == wanted or (span and wanted and wanted.holds(span)):
         return Tensor(x.node, to)
@@ -132,8 +154,53 @@ def astype(x: Operand, dtype: DType | DTypeLike) -> Tensor:
     return elementwise(lambda body, a: body.apply(kind, a, to=signless_type(to)), [x], wanted, f32)
 
 
+def _from_fixed(x: Tensor, to: DType) -> Tensor:
+    if to == boolean:
+        return astype(raw(x), to)
+    if to == f32:
+        return astype(raw(x), to) * 2.0 ** -fraction_of(x) if fraction_of(x) else astype(raw(x), to)
+    return raw(astype(x, fixed_type(to.bits, to.bits, to.kind == "i", "TRN_ZERO")))
+
+
+def _to_fixed(x: Tensor, target: Fixed) -> Tensor:
+    if x.dtype == f32 and x.node.values is not None:
+        return with_values(x, target.codes(np.nan_to_num(reals_of(x))))
+    x = _in_quarters(x, target) if x.dtype == f32 else x
+    span, work = exact_range(raw(x), "a conversion"), x.node.storage
+    source = Fixed(work.bits, work.bits - fraction_of(x), work.kind == "i")
+    conversion, allowed = Conversion(source, target), Range(target.least, target.high)
+    if not conversion.dropped and allowed.holds(span):
+        return x
+    if (dropped := conversion.dropped) > 0:
+        high = span.high >> dropped if target.rounding == "TRN" else -(-span.high >> dropped)
+        span = Range(span.low >> dropped, high)
+    else:
+        span = Range(span.low << -dropped, span.high << -dropped)
+    if target.overflow in ("SAT", "SAT_SYM"):
+        span = Range(*(min(max(end, allowed.low), allowed.high) for end in span))
+    span = span if allowed.holds(span) else allowed
+    return elementwise(lambda body, a: body.add(ConvertOp(a, conversion)), [x], span, work)
+
+
+def _in_quarters(x: Tensor, target: Fixed) -> Tensor:
+    """Of the target's step, with the odd ones for all that is between two halves."""
+    # A float beyond these halves overflows, and if that wraps, has only zeros in the low bits.
+    bits = target.bits + 2 + _FLOAT_DIGITS * target.overflow.startswith("WRAP")
+    if bits + 4 > MAX_WIDTH or abs(target.fraction_bits) > MAX_WIDTH:
+        raise InputError(
+            f"a float cannot become a {target}, which is too wide",
+            hint="convert it to a narrower type first, or to one that saturates",
+        )
+    half = target.step / 2
+    x = clip(x, -half * 2.0**bits, half * 2.0**bits)
+    halves = astype(x * (1 / half), signed(bits + 2))
+    near = astype(halves, f32) * half
+    return with_point((halves << 1) + (x > near) - (x < near), target.fraction_bits + 2)
+
+
 def _compare(predicate: str, x: Operand, y: Operand) -> Tensor:
-    operands = promoted(x, y)
+    a, b = as_tensor(x), as_tensor(y)
+    operands = list(map(raw, promoted(comparable(a, b), comparable(b, a))))
     if (span := span_of(operands)) and span.is_wide:
         # No type holds both, but a negative operand settles the matter, and the rest are unsigned.
         is_first_signed = exact_range(operands[0], "a comparison").low < 0
@@ -163,7 +230,7 @@ def where(condition: Operand, x: Operand, y: Operand) -> Tensor:
     accesses = (broadcast_access(side, shape) for side in sides)
     choice = broadcast_access(chooser, shape, boolean)
     compute = Compute((choice, *accesses), Body.select, None if span else f32)
-    return derive(compute, shape, span, boolean_if_all(*sides))
+    return like(derive(compute, shape, span, boolean_if_all(*sides)), sides[0])
 
 
 def extreme_op(work: DType, *, greatest: bool) -> type[Operation]:
@@ -180,7 +247,7 @@ def _extreme(x: Operand, y: Operand, *, greatest: bool) -> Tensor:
     if a.node.range and b.node.range:
         span = Range(*map(max if greatest else min, a.node.range, b.node.range))
     formula = applying(extreme_op(work, greatest=greatest))
-    return elementwise(formula, operands, span, work, boolean_if_all(a, b))
+    return like(elementwise(formula, operands, span, work, boolean_if_all(a, b)), a)
 
 
 @implements(np.maximum)

@@ -9,14 +9,16 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from xdsl.dialects.builtin import ModuleOp
 
+from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import InputError, Location
-from laksa_hls.frontend.tracing.dtypes import DType, TensorType, f32, range_of
+from laksa_hls.frontend.tracing.dtypes import DType, TensorType, f32, fixed_type, range_of
 from laksa_hls.frontend.tracing.frames import reported_at_users_line
 from laksa_hls.frontend.tracing.naming import Observer
+from laksa_hls.frontend.tracing.points import fraction_of, raw
 from laksa_hls.frontend.tracing.tensor import Tensor, exact_range
 from laksa_hls.frontend.tracing.trace import Trace
 
-_TYPE_NAME = re.compile(r"\b([iu]\d+|f32|boolean|signed|unsigned)\b")
+_TYPE_NAME = re.compile(r"\b([iu]\d+|f32|boolean|u?fixed|signed|unsigned)\b")
 
 
 def trace_function(function: Callable[..., object], name: str | None = None) -> ModuleOp:
@@ -145,6 +147,8 @@ def _as_result(result: object, wanted: TensorType | None) -> Tensor:
         return result
     if result.shape != wanted.shape:
         raise InputError(f"the result is declared as {wanted}, but has the shape {result.shape}")
+    if result.dtype != f32 and (result.dtype.fixed or wanted.dtype.fixed):
+        return _as_fixed_result(result, wanted)
     span = None if result.dtype == f32 else exact_range(result, "an output port")
     allowed = range_of(wanted.dtype)
     if span != allowed and not (span and allowed and allowed.holds(span)):
@@ -154,3 +158,17 @@ def _as_result(result: object, wanted: TensorType | None) -> Tensor:
             hint=f"saturate it with `clip`, or convert it with `astype({wanted.dtype})`",
         )
     return Tensor(result.node, wanted.dtype)
+
+
+def _as_fixed_result(result: Tensor, wanted: TensorType) -> Tensor:
+    """Only `astype` rounds or overflows."""
+    to, (low, high) = wanted.dtype, exact_range(raw(result), "an output port")
+    added = (to.fixed.fraction_bits if to.fixed else 0) - fraction_of(result)
+    allowed = range_of(to)
+    if not (allowed and added >= 0 and allowed.holds(Range(low << added, high << added))):
+        raise InputError(
+            f"the result is declared as {wanted}, which may not hold its {result.dtype} exactly",
+            hint=f"convert it with `astype({to})`",
+        )
+    plain = fixed_type(to.bits, to.fixed.integer_bits, to.fixed.signed) if to.fixed else to
+    return Tensor(result.astype(plain).node, to)

@@ -25,7 +25,9 @@ def result_type(
     is_weak = isinstance(function, np.ufunc) or function in (np.where, np.clip)
     common = np.result_type(*(_type_of(operand, is_weak) for operand in operands))
     wide, span = wide_numpy_type(result.dtype), result.node.range
-    if isinstance(wanted, DType):
+    if result.dtype.fixed and span and span.bits > np.finfo(wide).nmant:
+        depart("NumPy's doubles have too few bits for this")
+    if isinstance(wanted, DType) or result.dtype.fixed:
         return wide
     if wanted is not None:
         if function is np.astype and common.kind == "f" and np.dtype(wanted).kind in "iu":

@@ -12,7 +12,7 @@ from laksa_hls.dialects.locations import location_of
 from laksa_hls.dialects.printing import print_module
 from laksa_hls.errors import InputError, VerificationError
 from laksa_hls.frontend.tracing.departures import noting_departures
-from laksa_hls.frontend.tracing.dtypes import argument_type
+from laksa_hls.frontend.tracing.dtypes import DType, argument_type
 from laksa_hls.frontend.tracing.functions import call_kernel, input_types, trace_function
 
 _Kernel = Callable[..., object]
@@ -51,10 +51,16 @@ def compare_with_numpy(
 def run_on_arrays(kernel: _Kernel, frame: _Arrays) -> list[NDArray[Any]]:
     """Integers get 64 bits, to be as exact as NumPy can."""
     given = zip(input_types(kernel).items(), frame, strict=True)
-    arrays = {name: np.array(x, argument_type(type.dtype))[()] for (name, type), x in given}
+    arrays = {name: _argument(x, type.dtype) for (name, type), x in given}
     with np.errstate(all="ignore"):
         returned = call_kernel(kernel, arrays)
     return list(map(np.array, returned if isinstance(returned, tuple | list) else [returned]))
+
+
+def _argument(elements: NDArray[Any], dtype: DType) -> Any:
+    if dtype.fixed:
+        return dtype(elements * dtype.fixed.step)
+    return np.array(elements, argument_type(dtype))[()]
 
 
 def _first_difference(frames: Sequence[_Arrays], traced: Mapping[str, NDArray[Any]]) -> str | None:
@@ -64,7 +70,7 @@ def _first_difference(frames: Sequence[_Arrays], traced: Mapping[str, NDArray[An
             return f"NumPy's results have the shapes {shapes}"
         for name, got, wanted in zip(traced, ours, results, strict=True):
             same = got == wanted
-            if got.dtype.kind == "f" and wanted.dtype.kind in "biuf":
+            if got.dtype == np.float32 and wanted.dtype.kind in "biuf":
                 # NumPy leaves open which zero is the greater, and so the sign of a quotient by it.
                 with np.errstate(over="ignore"):
                     rounded = wanted.astype(np.float32)

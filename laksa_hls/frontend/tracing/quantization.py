@@ -34,7 +34,7 @@ def requantize(
     exact_range(x, "`requantize`")
     low = to.min if min is None else integer(min, "`min`")
     high = to.max if max is None else integer(max, "`max`")
-    if to.kind not in "iu" or not to.min <= low <= high <= to.max:
+    if to.kind not in "iu" or to.fixed or not to.min <= low <= high <= to.max:
         raise InputError(f"{to} is not an integer type that holds the range {low} to {high}")
     if rounding not in ("single", "double"):
         raise InputError(f"`rounding` is 'single' or 'double', not {rounding!r}")

@@ -23,6 +23,7 @@ from laksa_hls.frontend.tracing.elementwise import (
     work_type,
 )
 from laksa_hls.frontend.tracing.nodes import Access, Compute, Reduction
+from laksa_hls.frontend.tracing.points import fraction_of, like, raw, with_point
 from laksa_hls.frontend.tracing.shaping import axes_of, ravel, reshape
 from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, derive
 
@@ -61,7 +62,7 @@ def sum(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     """Exact on integers. Floats are added to 0 one by one, in row-major order."""
     x = as_tensor(x)
     nest, product = _nest(x, axis), x.node.definition
-    factors: list[Factor] = [(x, nest.subscripts)]
+    factors: list[Factor] = [(raw(x), nest.subscripts)]
     # As a sum of products, `(a * b).sum()` has a tighter range and no stream of products.
     if isinstance(product, Compute) and product.formula in (MULTIPLY, MULTIPLY_FLOATS):
         loops = AffineMap(x.ndim, 0, nest.subscripts)
@@ -69,7 +70,7 @@ def sum(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
             (Tensor(node, node.storage), [subscript.compose(loops) for subscript in subscripts])
             for node, subscripts, _ in product.accesses
         ]
-    return kept(contract(factors, nest.shape, nest.reduced), x, axis, keepdims)
+    return kept(like(contract(factors, nest.shape, nest.reduced), x), x, axis, keepdims)
 
 
 @implements(np.prod)
@@ -85,7 +86,10 @@ def prod(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     reduction = Reduction(nest.reduced, combiner, Access(as_tensor(1 if span else 1.0).node, ()))
     accesses = (Access(x.node, nest.subscripts),)
     compute = Compute(accesses, unchanged, None if span else f32, reduction)
-    return kept(derive(compute, nest.shape, span), x, axis, keepdims)
+    product = derive(compute, nest.shape, span)
+    if x.dtype.fixed:
+        product = with_point(product, fraction_of(x) * math.prod(nest.reduced))
+    return kept(product, x, axis, keepdims)
 
 
 @implements(np.mean)
@@ -134,7 +138,7 @@ def argmin(x: Operand, axis: int | None = None, *, keepdims: bool = False) -> Te
 
 
 def _position(x: Tensor, axis: int | None, keepdims: bool, *, greatest: bool) -> Tensor:
-    values = ravel(x) if axis is None else x
+    values = raw(ravel(x) if axis is None else x)
     (along,) = axes_of(values, axis or 0)
     last, span = values.shape[along] - 1, values.node.range
     positions = np.arange(last + 1).reshape(-1, *[1] * (values.ndim - along - 1))

@@ -36,6 +36,7 @@ from laksa_hls.frontend.tracing.nodes import (
     broadcast_subscripts,
     loops,
 )
+from laksa_hls.frontend.tracing.points import aligned, are_fixed, like, raw
 from laksa_hls.frontend.tracing.tensor import (
     Axes,
     Operand,
@@ -87,7 +88,8 @@ def sliced(x: Tensor, kept: Sequence[range]) -> Tensor:
         if len(parts := joined.parts[first : last + 1]) < len(joined.parts):
             run = range(run.start - starts[first], run.stop - starts[first], run.step)
             read = [Tensor(part, boolean if x.dtype == boolean else part.storage) for part in parts]
-            return sliced(patchwork(read, axis), [*kept[:axis], run, *kept[axis + 1 :]])
+            rest = like(patchwork(read, axis), x)
+            return sliced(rest, [*kept[:axis], run, *kept[axis + 1 :]])
     rising = [run if run.step > 0 else run[::-1] for run in kept]
     if shape != x.shape:
         starts = tuple(run.start for run in rising)
@@ -215,6 +217,7 @@ def concatenate(tensors: Sequence[Operand], axis: int | None = 0) -> Tensor:
 
 
 def patchwork(parts: Sequence[Tensor], axis: int) -> Tensor:
+    parts = aligned(parts) if are_fixed(parts) else parts
     nodes: list[Node] = []
     for part in parts:
         inner = part.node.definition
@@ -227,7 +230,7 @@ def _joined(parts: Sequence[Tensor], concat: Concat) -> Tensor:
         return parts[0]
     shape, span = list(parts[0].shape), span_of(parts)
     shape[concat.axis] = sum(part.shape[concat.axis] for part in parts)
-    return derive(concat, tuple(shape), span, _type_holding(parts, span))
+    return like(derive(concat, tuple(shape), span, _type_holding(parts, span)), parts[0])
 
 
 @implements(np.stack)
@@ -238,7 +241,7 @@ def stack(tensors: Sequence[Operand], axis: int = 0) -> Tensor:
 
 @implements(np.pad)
 def pad(
-    x: Operand, pad_width: ArrayLike, mode: str = "constant", *, constant_values: float = 0
+    x: Operand, pad_width: ArrayLike, mode: str = "constant", *, constant_values: Operand = 0
 ) -> Tensor:
     """With a border. `pad_width` is a number, `(before, after)`, or such a pair for each axis."""
     x, given = as_tensor(x), np.asarray(pad_width)
@@ -254,6 +257,9 @@ def pad(
         )
     widths = tuple((low, high) for low, high in np.broadcast_to(given, (x.ndim, 2)).tolist())
     shape = tuple(extent + sum(sides) for extent, sides in zip(x.shape, widths, strict=True))
+    if are_fixed([x, as_tensor(constant_values)]):
+        x, fill = aligned([x, as_tensor(constant_values)])
+        return like(pad(raw(x), pad_width, mode, constant_values=raw(fill)), x)
     fill = _fill(x, constant_values)
     if mode != "constant" and fill.node.number:
         raise InputError(f"`constant_values` has no meaning in the mode {mode!r}")
@@ -264,8 +270,8 @@ def pad(
     return derive(padded, shape, span, _type_holding([x], span))
 
 
-def _fill(x: Tensor, given: float) -> Tensor:
-    number = as_tensor(given).node.number
+def _fill(x: Tensor, given: Operand) -> Tensor:
+    number = promoted(x, given)[1].node.number if x.dtype == f32 else as_tensor(given).node.number
     if number is None:
         raise InputError("the value to pad with must be one constant number")
     if x.dtype == boolean:

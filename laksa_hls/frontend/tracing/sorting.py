@@ -9,8 +9,9 @@ from xdsl.dialects import arith
 from laksa_hls.dialects.builtin import MAX_WIDTH
 from laksa_hls.frontend.tracing import reductions
 from laksa_hls.frontend.tracing.calls import implements
-from laksa_hls.frontend.tracing.elementwise import astype, maximum, minimum, unchanged, where
+from laksa_hls.frontend.tracing.elementwise import maximum, minimum, unchanged, where
 from laksa_hls.frontend.tracing.nodes import Access, Compute, Reduction, loops
+from laksa_hls.frontend.tracing.points import raw
 from laksa_hls.frontend.tracing.shaping import axes_of, moveaxis, reshape, stack, transpose
 from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, derive
 
@@ -47,7 +48,7 @@ def median(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
         picked = [ranked[..., place] for place in range(len(middle))]
         if x.node.range is None:
             picked[0] = where(reductions.any(x != x, axis), math.nan, picked[0])
-    found = astype(picked[0], x.dtype) if count % 2 else (picked[0] + picked[1]) / 2
+    found = Tensor(picked[0].node, x.dtype) if count % 2 else (picked[0] + picked[1]) / 2
     return reductions.kept(found, x, axis, keepdims)
 
 
@@ -56,7 +57,7 @@ def _ranked(x: Tensor, wanted: range) -> Tensor:
     span, positions = x.node.range, as_tensor(np.arange(x.shape[-1]))
     bits = (x.shape[-1] - 1).bit_length()
     if span and span.bits + bits < MAX_WIDTH:
-        keys = (x << bits) | positions
+        keys = (raw(x) << bits) | positions
         is_before = keys[..., None, :] < keys[..., None]
     else:
         other, own, is_earlier = x[..., None, :], x[..., None], positions < positions[:, None]

@@ -19,9 +19,11 @@ from laksa_hls.frontend.tracing.departures import DEPARTURES, depart
 from laksa_hls.frontend.tracing.dtypes import (
     UNBOUNDED,
     DType,
+    FixedArray,
     Shape,
     TensorType,
     boolean,
+    dtype_of,
     wide_numpy_type,
 )
 from laksa_hls.frontend.tracing.frames import is_users
@@ -130,7 +132,7 @@ class Tensor:
         return self.transpose()
 
     def astype(self, dtype: DType | DTypeLike) -> "Tensor":
-        """Integers wrap. A float is rounded toward zero, and saturates."""
+        """Integers wrap, and floats saturate as integers. A fixed-point type has its own modes."""
         return _call(np.astype, self, dtype)
 
     def reshape(self, *shape: int | Sequence[int]) -> "Tensor":
@@ -257,6 +259,10 @@ def as_tensor(given: Operand, name: str | None = None) -> Tensor:
     if isinstance(given, Tensor):
         return given
     values = np.array(given)
+    if isinstance(given, FixedArray) and (fixed := given.own_type):
+        codes = fixed.codes(values)
+        node = Node(codes.shape, Range.of(codes), Constant(codes, given), name=name)
+        return Tensor(node, dtype_of(fixed))
     if values.dtype.kind == "f" and _are_integers(given):  # NumPy's way out for [-1, 2**63]
         values = np.array(given, object)
     if values.dtype.kind == "O" and _are_integers(values.tolist()):
@@ -314,6 +320,8 @@ def exact_range(x: Tensor, purpose: str) -> Range:
 
 
 def integer_range(x: Tensor, purpose: str) -> Range:
+    if x.dtype.fixed:
+        raise InputError(f"{purpose} takes integers, not {x.dtype}", hint="convert with `astype`")
     if x.node.range is None:
         raise InputError(f"{purpose} takes integers, not f32", hint="convert with `astype`")
     return x.node.range

@@ -14,6 +14,7 @@ from laksa_hls.frontend.tracing.bodies import port_type
 from laksa_hls.frontend.tracing.dtypes import Shape, TensorType, argument_type, f32, range_of
 from laksa_hls.frontend.tracing.emission import emit, name_hint
 from laksa_hls.frontend.tracing.nodes import Argument, Node
+from laksa_hls.frontend.tracing.points import raw
 from laksa_hls.frontend.tracing.tensor import Tensor, exact_range
 from laksa_hls.limits import MAX_ELEMENTS, MAX_NODES, MAX_RANK, past_limit
 from laksa_hls.ports import Factors
@@ -40,7 +41,7 @@ class Trace:
         node = Node(type.shape, range_of(type.dtype), Argument(), self, self._location, name=name)
         _check_size(node)
         x = Tensor(node, type.dtype)
-        self._inputs.append((x.snapshot(), PortAttributes(name, scale, zero_point, layout)))
+        self._inputs.append((x.snapshot(), _port(x, name, scale, zero_point, layout)))
         x.storage.numpy_type = argument_type(type.dtype)
         return x
 
@@ -56,8 +57,8 @@ class Trace:
         if tensor.node.trace not in (self, None):
             raise InputError("this result belongs to another kernel, or to another compilation")
         if tensor.dtype != f32:
-            exact_range(tensor, "an output port")
-        self._outputs.append((tensor, PortAttributes(name, scale, zero_point, layout)))
+            exact_range(raw(tensor), "an output port")
+        self._outputs.append((tensor, _port(tensor, name, scale, zero_point, layout)))
 
     def record(self, node: Node) -> None:
         if len(self._nodes) == MAX_NODES:
@@ -106,6 +107,18 @@ class Trace:
             res_attrs=ArrayAttr(port.dictionary() for _, port in self._outputs),
         )
         return located(ModuleOp([function]), self._location)
+
+
+def _port(
+    x: Tensor,
+    name: str | None,
+    scale: Factors | None,
+    zero_point: Factors | None,
+    layout: Shape | None,
+) -> PortAttributes:
+    if type := x.dtype.fixed:
+        return PortAttributes(name, type.step, 0, layout, str(type))
+    return PortAttributes(name, scale, zero_point, layout)
 
 
 def _check_size(node: Node) -> None:

@@ -19,6 +19,7 @@ from laksa_hls.frontend.tracing.frames import users_line
 from laksa_hls.frontend.tracing.indexing import constant_key, masked, take
 from laksa_hls.frontend.tracing.nodes import Patchwork
 from laksa_hls.frontend.tracing.numpy_types import numpy_range
+from laksa_hls.frontend.tracing.points import as_fixed, like, raw
 from laksa_hls.frontend.tracing.shaping import (
     between,
     broadcast_to,
@@ -40,7 +41,7 @@ from laksa_hls.frontend.tracing.tensor import (
 )
 
 _Positions = NDArray[np.intp]
-_KINDS = {"b": 0, "i": 1, "u": 1, "f": 2}
+_KINDS = ("booleans", "integers", "fixed-point numbers", "floats")
 """An update in place cannot make its target a higher one."""
 
 
@@ -64,7 +65,7 @@ def update(
 
 def _stored(x: Tensor, result: Tensor, is_operator: bool) -> Tensor:
     fits = result.shape == x.shape if is_operator else result.ndim <= x.ndim
-    if fits and _KINDS[result.dtype.kind] <= _KINDS[x.dtype.kind]:
+    if fits and _KINDS.index(_kind(result)) <= _KINDS.index(_kind(x)):
         assign(x, ..., result)
         return x
     cause = f"NumPy refuses to update a {_described(x)} in place with a {_described(result)}"
@@ -78,9 +79,12 @@ def _stored(x: Tensor, result: Tensor, is_operator: bool) -> Tensor:
     return result
 
 
+def _kind(x: Tensor) -> str:
+    return _KINDS[2 if x.dtype.fixed else {"b": 0, "f": 3}.get(x.dtype.kind, 1)]
+
+
 def _described(x: Tensor) -> str:
-    elements = {"b": "booleans", "f": "floats"}.get(x.dtype.kind, "integers")
-    return f"{list(x.shape)} tensor of {elements}"
+    return f"{list(x.shape)} tensor of {_kind(x)}"
 
 
 @composes(operator.setitem)
@@ -139,6 +143,9 @@ def _cast(given: Operand, storage: Storage) -> Tensor:
     value, to, type = as_tensor(given), storage.contents.dtype, storage.numpy_type
     if to in (boolean, f32):
         return astype(value, to)
+    if to.fixed:
+        return as_fixed(value)
+    value = astype(value, i64) if value.dtype.fixed else value
     is_narrow = _is_narrow(storage)
     if (span := value.node.range) is None:
         if value.node.values is None or is_narrow:
@@ -242,4 +249,4 @@ def _spread(box: Tensor, kept: Sequence[_Positions], shape: Shape) -> Tensor:
     widths = [(run[0], extent - 1 - run[-1]) for run, extent in zip(kept, shape, strict=True)]
     span = box.node.range
     fill = min(max(0, span.low), span.high) if span else 0
-    return pad(box, widths, constant_values=fill)
+    return like(pad(raw(box), widths, constant_values=fill), box)

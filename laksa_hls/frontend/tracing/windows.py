@@ -13,6 +13,7 @@ from laksa_hls.frontend.tracing.contraction import contract
 from laksa_hls.frontend.tracing.dtypes import Shape, f32, integer, integers
 from laksa_hls.frontend.tracing.elementwise import astype, where
 from laksa_hls.frontend.tracing.nodes import loops
+from laksa_hls.frontend.tracing.points import like, raw
 from laksa_hls.frontend.tracing.reductions import Nest, extreme_over
 from laksa_hls.frontend.tracing.shaping import axes_of, moveaxis, pad, reshape, sliding_window_view
 from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, exact_range
@@ -105,7 +106,7 @@ def _convolve(
             f"in {groups} group(s)",
             hint="the weights' last two axes are the inputs of one group, and all outputs",
         )
-    x = astype(x, f32) if kernel.dtype == f32 and fill % 1 else x
+    x = astype(x, f32) if kernel.dtype == f32 and fill % 1 and not x.dtype.fixed else x
     x = pad(x, window.widths(x.shape, padding), constant_values=fill)
     # The outputs are one axis if there is one group or one output in each, and else two.
     channels = tuple(n for n in (groups, outputs // groups) if n > 1) or (1,)
@@ -185,8 +186,8 @@ def max_pool2d(
     """The greatest element of each window. Padding never wins."""
     x = as_tensor(x)
     slide = _pooling(x, window, strides)
-    least = -math.inf if x.dtype == f32 else exact_range(x, "`max_pool2d`").low
-    x = pad(x, slide.widths(x.shape, padding), constant_values=least)
+    least = -math.inf if x.dtype == f32 else exact_range(raw(x), "`max_pool2d`").low
+    x = like(pad(raw(x), slide.widths(x.shape, padding), constant_values=least), x)
     return extreme_over(x, slide.nest(x.shape, x.ndim), greatest=True)
 
 
@@ -205,7 +206,8 @@ def average_pool2d(
     x: Operand, window: Steps, *, strides: Steps | None = None, padding: Padding = "valid"
 ) -> Tensor:
     """The mean of each window, padding not counted. Integers round halves away from zero."""
-    x = as_tensor(x)
+    if (x := as_tensor(x)).dtype.fixed:
+        return like(average_pool2d(raw(x), window, strides=strides, padding=padding), x)
     sums = sum_pool2d(x, window, strides=strides, padding=padding)
     slide = _pooling(x, window, strides)
     widths, counts = slide.widths(x.shape, padding), np.ones((), np.int64)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, SSAValue
 
-from laksa_hls.backends.hls.expressions import native_type, number, scalar_type
+from laksa_hls.backends.hls.expressions import number, scalar_type, table_type
 from laksa_hls.backends.hls.structured import expressions as cpp
 from laksa_hls.backends.hls.structured.expressions import FLOAT, TRUTH, Expression
 from laksa_hls.backends.hls.tables import table_of
@@ -157,14 +157,11 @@ class Constant(NamedTuple):
         return constant(int(self.values[tuple(place or 0 for place in places)]), self.type)
 
     def named(self, name: str) -> tuple[Array, Table]:
-        """Tables have C's own types, since many `ap_int`s take long to compile."""
         span, shape = Range.of(self.values), self.values.shape
         element = Element("int" if cpp.fits_int(span) else "", span)
-        type = native_type(span.lanes())
+        type = table_type(span.lanes())
         if is_float(self.type):
             element, type = Element.of(self.type), "float"
-        elif element.type and type == "uint32_t":
-            type = "int32_t"  # or arithmetic with an `int` would be unsigned
         items = listed(self.values, self.type)
         return Array(name, shape, element), table_of(type, name, shape, items)
 
@@ -173,6 +170,8 @@ class Constant(NamedTuple):
         return token, table_of(token.type, name, (), listed(self.values, self.type))
 
     def read(self, entry: Expression) -> Expression:
-        """The cast is no `inner` one, since C's wide types wrap."""
+        """The casts are no `inner` ones: C's wide types wrap, and a table's type may be either."""
+        if entry.type == "int" and table_type(entry.range.lanes()).startswith("rom_"):
+            return entry._replace(text=f"int({entry.text})")
         exact = cpp.cast(entry, cpp.type_for(entry.range))._replace(inner=None)
         return entry if entry.type else exact

@@ -15,6 +15,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from laksa_hls.backends.hls import pragmas
+from laksa_hls.backends.hls.expressions import fixed_type
 from laksa_hls.backends.hls.streams import Substream
 from laksa_hls.backends.hls.structured import expressions as cpp
 from laksa_hls.backends.hls.structured import scalars
@@ -28,12 +29,14 @@ from laksa_hls.dialects.arith import constant_array
 from laksa_hls.dialects.builtin import bit_width, shape_of
 from laksa_hls.dialects.dfg import AnyPushOp
 from laksa_hls.dialects.dfg_bodies import Store
+from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.expansion.bindings import Source
 from laksa_hls.lowering.scalars import ScalarOp
 from laksa_hls.planning.design import Process
 
 _LONGEST_REPEATED, _LONGEST_OPERAND, _LONGEST_STATEMENT = 28, 64, 128
 """In characters: what may stand in the place of a variable."""
+_IS_ELEMENT = re.compile(r".*\]|int\(\w+\[.*\]\)")
 _CASTS = arith.TruncIOp | arith.ExtSIOp | arith.ExtUIOp | arith.IndexCastOp
 
 
@@ -97,11 +100,20 @@ class Body:
         elif isinstance(op, affine.ApplyOp | affine.MinOp | MaxOp):
             index = self.bound("max" if isinstance(op, MaxOp) else "min", op.map.data, op.operands)
             self.bind(op.results[0], index._replace(role="index"))
+        elif isinstance(op, ConvertOp):
+            self._convert(op)
         else:
             operands, on_dsp = list(map(self.get, op.operands)), op in self.bindings.on_dsps
             results = scalars.scalar(ScalarOp.of(op), operands, on_dsp=on_dsp)
             for result, value in zip(op.results, results, strict=True):
                 self.bind(result, value)
+
+    def _convert(self, op: ConvertOp) -> None:
+        """As an assignment, so that the type's modes stand in its declaration."""
+        value = scalars.from_raw(self.get(op.input), op.conversion)
+        name = self.scope.claim(op.result.name_hint, "converted")
+        self.scope.line(f"const {fixed_type(op.conversion.target)} {name} = {value};")
+        self.scalars[op.result] = scalars.to_raw(name, op.conversion)._replace(role=f"{name}_bits")
 
     def get(self, source: SSAValue) -> Expression:
         self._pending.pop(source, None)
@@ -271,7 +283,9 @@ def _room_for(source: SSAValue, value: Expression, reads_state: bool) -> float:
     if source.name_hint:
         return 0
     bare = value.inner or value
-    is_cheap = value.role == "index" or (bare.rank == ATOM and bare.text.endswith("]"))
+    is_cheap = value.role == "index" or (
+        bare.rank == ATOM and _IS_ELEMENT.fullmatch(bare.text) is not None
+    )
     if user is None or user.parent is not source.owner.parent:
         return _LONGEST_REPEATED if is_cheap and not reads_state else 0
     is_whole = is_cheap or not user.results or isinstance(user, _CASTS)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from xdsl.ir import affine as maps
 
-from laksa_hls.backends.hls.expressions import scalar_type
+from laksa_hls.backends.hls.expressions import fixed_type, scalar_type
 from laksa_hls.backends.hls.structured import expressions as cpp
 from laksa_hls.backends.hls.structured.expressions import FLOAT, Expression
 from laksa_hls.datapath.exact import Range, result_range
 from laksa_hls.dialects.lanes import Lanes
+from laksa_hls.fixed_point import Conversion
 from laksa_hls.lowering.scalars import ScalarOp
 
 _SIGNLESS = {"addi": "add", "subi": "sub", "andi": "and", "ori": "or", "xori": "xor"}
@@ -33,6 +34,9 @@ def scalar(
     name, bits, (a, b) = op.name, op.operand_bits, (operands[0], operands[-1])
     if name in ("trunci", "bitcast", "unrealized_conversion_cast"):
         return [reinterpret(a, is_float=op.gives_float)]
+    if op.conversion:
+        converted = f"{fixed_type(op.conversion.target)}({from_raw(a, op.conversion)})"
+        return [to_raw(converted, op.conversion)]
     if name == "select":
         sides = (cpp.settle(side, op.result_bits) for side in operands[1:])
         return [cpp.choose(cpp.truth(a), *sides)]
@@ -71,6 +75,22 @@ def _with_sign(op: ScalarOp, a: Expression, b: Expression, on_dsp: bool) -> list
             zeros = cpp.call(f"leading_zeros<{bits}>", [a], Range(0, bits), "int")
             return [zeros._replace(role="zeros")]
     return [cpp.compare(name[-2:], a, b)]
+
+
+def from_raw(bits: Expression, conversion: Conversion) -> str:
+    """AMD's rounding reads the highest bit that is dropped, so the source must have that bit."""
+    source = conversion.source
+    width = max(source.bits, conversion.dropped + 1)
+    if width > source.bits:
+        bits = cpp.wrap(bits, source.bits, signed=source.signed)
+    kind = "ap_fixed" if source.signed else "ap_ufixed"
+    value = bits.assigned_to(scalar_type(Lanes(1, width, source.signed)))
+    return f"from_raw<{kind}<{width}, {width - source.fraction_bits}>>({value})"
+
+
+def to_raw(text: str, conversion: Conversion) -> Expression:
+    lanes = Lanes(1, conversion.target.bits, conversion.target.signed)
+    return Expression(f"to_raw({text})", cpp.whole(lanes), scalar_type(lanes), role="converted")
 
 
 def reinterpret(value: Expression, *, is_float: bool) -> Expression:
