@@ -73,7 +73,11 @@ def find_layers(
             return None
         is_elementwise = readers[0].kind in (*_ARITHMETIC, *_CHOOSING, *VIEWS)
         is_elementwise &= not is_unbounded(readers[0])
-        return readers[0] if is_elementwise and len(data & {*readers[0].inputs}) == 1 else None
+        return (
+            readers[0]
+            if is_elementwise and sum(name in data for name in readers[0].inputs) == 1
+            else None
+        )
 
     def is_requantized(node: Node) -> bool:
         readers = model.readers[node.outputs[0]]
