@@ -74,6 +74,11 @@ class ModelTypes(LayerTypes):
     """By name. They win over the types for the whole model."""
 
     @property
+    def port_type(self) -> str | None:
+        """Of an input that nothing quantizes."""
+        return self.input_type or self.activation_type
+
+    @property
     def has_layer_types(self) -> bool:
         return bool(self.weight_type or self.activation_type or self.layers)
 

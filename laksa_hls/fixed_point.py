@@ -162,5 +162,4 @@ def input_quantizer(text: str) -> tuple[Quantizer, Fixed | None]:
     if word == "ternary":
         return Quantizer(-1, 1), None
     type = model_type(text)
-    quantizer = Quantizer(type.low, type.high, scale=type.step, gain=type.step)
-    return quantizer, type if "fixed" in word else None
+    return Quantizer(type.low, type.high, scale=type.step, gain=type.step), type

@@ -38,6 +38,7 @@ def test_the_public_names_are_these():
         "__version__",
         "compile",
         "explore",
+        "layer_ranges",
         "ops",
         "parse_text",
         "pipeline_loops",

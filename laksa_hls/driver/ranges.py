@@ -11,7 +11,7 @@ import numpy as np
 from laksa_hls.backends.testbench import port_values
 from laksa_hls.config import ModelTypes
 from laksa_hls.errors import InputError
-from laksa_hls.fixed_point import Fixed
+from laksa_hls.fixed_point import Fixed, input_quantizer
 from laksa_hls.frontend.functions import function_ports, import_function
 from laksa_hls.quantizers import Array
 from laksa_hls.reference.batches import evaluate_function
@@ -108,7 +108,11 @@ def measure_ranges(
         raise InputError(f"only an ONNX model has layers to measure, and {path.name} is none")
     typed, own = _Tapped(path, types), _Tapped(path, ModelTypes())
     frames = model_inputs(data, typed.inputs)
-    inputs = [_Tally(model.port.name, "input", model.port.fixed_type) for model in typed.inputs]
+    imposed = input_quantizer(types.port_type)[1] if types.port_type else None
+    inputs = [
+        _Tally(port.name, "input", imposed if boundary and boundary.is_imposed else None)
+        for port, boundary in typed.inputs
+    ]
     results = [_Tally(layer.name, "activations", layer.activation_type) for layer in typed.layers]
 
     count = len(frames[0])

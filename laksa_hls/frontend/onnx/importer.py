@@ -133,8 +133,9 @@ class _Importer:
             if entry := find_entry(self._model, self._values, given.name, shape, order):
                 boundary = entry.boundary
                 self._absorbed.update(entry.absorbed)
-            elif text := self._types.input_type or self._types.activation_type:
-                quantizer, fixed = input_quantizer(text)
+            elif text := self._types.port_type:
+                quantizer, type = input_quantizer(text)
+                fixed = type if "fixed" in text.lower() else None
                 boundary = Boundary(FLOAT, quantizer, is_imposed=True)
         self._values[given.name] = add_input(self._trace, name, boundary, shape, order, fixed)
         self.boundaries.append(boundary)
@@ -146,6 +147,9 @@ class _Importer:
                     self._translate(node)
                 except MISFITS as error:
                     raise InputError(f"its inputs and attributes do not fit: {error}") from error
+            if (layer := self._layers.get(node)) and node is layer.nodes[-1]:
+                with self._trace.node(name := f"{layer.name}_result", node.origin, layer.name):
+                    self._end(layer)
         except InputError as error:
             cause = error.message.removeprefix(f"{node.origin} '{name}': ")
             self._refusals.append(Note(f"{node.origin}: {cause}"))
@@ -168,8 +172,6 @@ class _Importer:
             owner.activation_type if owner and is_last else None,
         )
         results = self._results(layer)
-        if owner and is_last and isinstance(x := results[0], Value) and x.dtype == FLOAT:
-            results = [self._ended(owner, x), *results[1:]]
         self._values.update(zip(node.outputs, results, strict=False))
         layer.require_all_heeded()
         for name in node.outputs[len(results) :]:
@@ -194,13 +196,15 @@ class _Importer:
         self.has_rounded = True
         return {layer.weights: type.nearest(weights)}
 
-    def _ended(self, layer: ModelLayer, x: Value) -> Value:
+    def _end(self, layer: ModelLayer) -> None:
+        x = self._values.get(name := layer.nodes[-1].outputs[0])
+        if not (isinstance(x, Value) and x.dtype == FLOAT):
+            return
         result = x
         if type := layer.activation_type:
             x = on_grid(x, type)
             result, self.has_rounded = converted(x, type), True
-        self.taps[layer] = x, result
-        return result
+        self.taps[layer], self._values[name] = (x, result), result
 
     def _results(self, layer: Layer) -> Sequence[Operand]:
         node = layer.node

@@ -73,8 +73,8 @@ class Trace:
         self._observe(node)
 
     @contextmanager
-    def node(self, name: str, origin: str) -> Iterator[None]:
-        """The operations inside are one node of an imported model."""
+    def node(self, name: str, origin: str, layer: str | None = None) -> Iterator[None]:
+        """The operations inside are one node of an imported model, and by default a layer too."""
         start = len(self._nodes)
         try:
             yield
@@ -87,7 +87,7 @@ class Trace:
         # The process is called after its reduction, or else after the last node that fuses into it.
         main = next((node for node in made if node.reduces), made[-1] if made else None)
         for node in made:
-            node.origin, node.layer = origin, name
+            node.origin, node.layer = origin, layer or name
         if main is not None:
             made[-1].name, main.name = f"{name}_out", name
 

@@ -167,6 +167,6 @@ def test_the_manuals_export_predicts_as_brevitas(tmp_path, monkeypatch):
         quantized.QuantLinear(144, 5, weight_bit_width=4),
     )
     model(samples := torch.randn(8, 3, 8, 8))
-    for block in blocks("onnx.md", "python"):
+    for block in blocks("onnx.md", "python")[:2]:
         exec(block, scope := {"model": model, "samples": samples})
     assert agreement(scope["scores"], np.load("test.npz")["out0"]).all()

@@ -1,5 +1,9 @@
 """Float models in the user's fixed-point types, and wide activations without floats."""
 
+import shlex
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -8,6 +12,7 @@ from laksa_hls.config import load_options
 from laksa_hls.errors import InputError
 from tests.frontend.onnx.building import Builder, run_framework, saved
 from tests.frontend.onnx.running import Imported, agreement
+from tests.manual import blocks
 
 FINE = {"weight_type": "fixed(18,3)", "activation_type": "fixed(22,8)"}
 ACTIVATIONS = {
@@ -151,3 +156,17 @@ def test_a_flag_wins_over_only_its_own_key_of_a_file(tmp_path):
     )
     layers = load_options(file, {"layer": ["a.weight-type=fixed(8, 1)"]}, as_flags=True).layers
     assert (layers["a"].weight_type, layers["a"].activation_type) == ("fixed(8, 1)", "i5")
+
+
+@pytest.mark.parametrize("number", [pytest.param(1, marks=pytest.mark.long), 2])
+def test_the_manuals_examples(number, perceptron, monkeypatch, capsys):
+    monkeypatch.chdir(perceptron[0].parent)
+    np.savez("test.npz", in0=perceptron[1])
+    words = shlex.split(blocks("onnx.md", "sh")[number].replace("\\\n", ""))[1:]
+    done = subprocess.run(
+        [sys.executable, "-m", "laksa_hls", *words], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert ("RTL: every result matches" if number == 1 else "hidden weights  ") in done.stdout
+    exec(blocks("onnx.md", "python")[2], {"laksa_hls": laksa_hls})
+    assert "head activations" in capsys.readouterr().out

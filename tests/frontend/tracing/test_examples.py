@@ -62,10 +62,10 @@ def test_the_manual_has_the_right_ranges_and_types():
 
 def test_no_offered_name_goes_away():
     offered = """DType Tensor abs all any argmax argmin average_pool2d boolean broadcast_to clip
-        concatenate conv1d conv2d depthwise_conv2d einsum expand_dims f32 flip i8 i16 i32 i64 matmul
-        max max_pool2d maximum mean median min minimum pad prod repeat requantize reshape signed
-        sliding_window_view sort sqrt squeeze stack stencil sum sum_pool2d take transpose u8 u16 u32
-        u64 unsigned where"""
+        concatenate conv1d conv2d depthwise_conv2d einsum expand_dims f32 fixed flip i8 i16 i32 i64
+        matmul max max_pool2d maximum mean median min minimum pad prod repeat requantize reshape
+        signed sliding_window_view sort sqrt squeeze stack stencil sum sum_pool2d take transpose
+        u8 u16 u32 u64 ufixed unsigned where"""
     assert ops.__all__ == offered.split()
 
 
