@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from laksa_hls.backends.hls.expressions import native_type, number
+from laksa_hls.backends.hls.expressions import number
 from laksa_hls.backends.hls.structured.arrays import Constant, Element, constant
 from laksa_hls.backends.hls.structured.expressions import TRUTH, Expression, whole
 from laksa_hls.backends.hls.structured.scalars import scalar
@@ -70,7 +70,7 @@ class Case:
         element = Element("bool", TRUTH) if is_flag else Element.of(type, whole(lanes))
         items = ", ".join(map(number, numbers))
         self.declarations.append(
-            f"const {native_type(lanes)} {name}s[] = {{{items}}};"
+            f"const {'' if lanes.signed else 'u'}int64_t {name}s[] = {{{items}}};"
             f" const {element.type} {name} = {name}s[row];"
         )
         return element.named(name)
@@ -95,7 +95,8 @@ def assert_batch_is_right(batch, include, flags, folder):
         for quarter in range(64 // BATCHES)
     ]
     lines = [
-        '#include <cstdio>\n#include "laksa.h"\nusing namespace laksa;',
+        '#include <cstdio>\n#include "laksa_fixed.h"\nusing namespace laksa;',
+        "template <int N> using rom_int = ap_int<N>; template <int N> using rom_uint = ap_uint<N>;",
         'void show(const ap_int<64>& value) { printf("%lld ", (long long)value.to_int64()); }',
         *(f"void case{at}() {{ {case.code} }}" for at, case in enumerate(cases)),
         "int main() {",

@@ -134,8 +134,8 @@ class _Importer:
                 boundary = entry.boundary
                 self._absorbed.update(entry.absorbed)
             elif text := self._types.port_type:
-                quantizer, type = input_quantizer(text)
-                fixed = type if "fixed" in text.lower() else None
+                quantizer, fixed = input_quantizer(text)
+                fixed = fixed if "fixed" in text.lower() else None
                 boundary = Boundary(FLOAT, quantizer, is_imposed=True)
         self._values[given.name] = add_input(self._trace, name, boundary, shape, order, fixed)
         self.boundaries.append(boundary)

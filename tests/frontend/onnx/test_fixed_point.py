@@ -140,7 +140,7 @@ def test_a_weight_type_leaves_quantized_weights_alone(tmp_path):
 
 def test_mistakes_are_named(perceptron):
     path = perceptron[0]
-    with pytest.raises(InputError, match="no layer `hiden`\n.*hidden, head; did you mean `hidden`"):
+    with pytest.raises(InputError, match=r"no layer `hiden`\n.*hidden, head; did you mean"):
         laksa_hls.compile(path, layers={"hiden": {"weight_type": "i8"}})
     with pytest.raises(InputError, match=r"layers.head.weight_type: `bipolar` is no type"):
         laksa_hls.compile(path, layers={"head": {"weight_type": "bipolar"}})

@@ -35,7 +35,8 @@ np.floor(x); np.ceil(x); np.rint(x); np.trunc(x); np.ceil(y); np.rint(3 * y); np
 np.convolve(x[0], W[:3, 0]); np.full_like(x, 0.75) + x; np.zeros_like(y) + n; np.count_nonzero(x)
 x.astype(np.int8); (x * 3).astype(np.float32); x.astype(bool)
 z = x.copy()\\nz[1] = y[0]\\nz[2, ::2] = 0.5\\nz[1:]; z = np.zeros_like(x)\\nz[:] = n\\nz += y\\nz
-z = x.copy()\\nz[z < 0] *= 0.125\\nz; z = x + 9\\nz[:3, :5] = y[1:, 1:] + 1\\nz; z = +n\\nz[0] = x[0]\\nz
+z = x.copy()\\nz[z < 0] *= 0.125\\nz; z = x + 9\\nz[:3, :5] = y[1:, 1:] + 1\\nz
+z = +n\\nz[0] = x[0]\\nz
 """
 WINDOWS = "np.lib.stride_tricks.sliding_window_view"
 IN_OTHER_WORDS = {
@@ -60,7 +61,7 @@ IN_OTHER_WORDS = {
     "(x * y).astype(fixed(5, 1))": "(np.floor(x * y * 16) + 16) % 32 / 16 - 1",
     "ufixed(4, 2, 'AP_RND_CONV', 'sat')(x)": "np.rint(x * 4).clip(0, 15) / 4",
     "n.astype(fixed(8, 6, overflow='SAT_SYM'))": "n.clip(-31.75, 31.75)",
-    "(x.astype(f32) * n).astype(fixed(6, 4, 'RND'))": "(np.floor(x * n * 4 + 0.5) + 32) % 64 / 4 - 8",
+    "(x.astype(f32) * n).astype(fixed(6, 4, 'RND'))": "(x * n * 4 + 32.5) // 1 % 64 / 4 - 8",
     "(x.astype(f32) * 2.0**40 + 0.5).astype(fixed(6, 4))": "(x == 0) * 0.5",
     "(x.astype(f32) * 1e-9).astype(fixed(6, 4, 'TRN', 'SAT'))": "(x < 0) * -0.25",
 }
@@ -141,7 +142,7 @@ def test_a_declared_result_is_never_rounded():
 def design():
     def square(x: fixed(16, 2)[2]):
         y = (x * x).astype(ufixed(30, 3, "RND_CONV", "SAT"))
-        return y
+        return y  # noqa: RET504
 
     return laksa_hls.compile(square)
 
