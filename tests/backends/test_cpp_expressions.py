@@ -96,7 +96,7 @@ def assert_batch_is_right(batch, include, flags, folder):
     ]
     lines = [
         '#include <cstdio>\n#include "laksa_fixed.h"\nusing namespace laksa;',
-        "template <int N> using rom_int = ap_int<N>; template <int N> using rom_uint = ap_uint<N>;",
+        '#define __SYNTHESIS__\n#include "laksa_rom.h"\n#undef __SYNTHESIS__',
         'void show(const ap_int<64>& value) { printf("%lld ", (long long)value.to_int64()); }',
         *(f"void case{at}() {{ {case.code} }}" for at, case in enumerate(cases)),
         "int main() {",

@@ -34,7 +34,9 @@ class Type(NamedTuple):
     def bits(self):
         """Of its data, packed."""
         match self:
-            case ("ap_int" | "ap_uint" | "ap_axiu", (width, *_)):
+            case ("ap_int" | "ap_uint" | "ap_axiu" | "rom_int" | "rom_uint", (width, *_)):
+                return width
+            case ("ap_fixed" | "ap_ufixed", (width, *_)):
                 return width
             case ("float", _):
                 return 32
@@ -334,5 +336,5 @@ class Kernel:
 
 
 def _with_headers(files, name):
-    text = "" if name == LIBRARY else files[name]
+    text = "" if name in (LIBRARY, "laksa_fixed.h", "laksa_rom.h") else files[name]
     return re.sub(r'#include "(.+)"', lambda line: _with_headers(files, line[1]), text)

@@ -19,9 +19,10 @@ _UNSYNTHESIZABLE = {
     "while_statement",
 }
 _SECOND_EXITS = {"break_statement", "continue_statement", "return_statement"}
-_HEADERS = {"<ap_axi_sdata.h>", "<ap_int.h>", "<hls_stream.h>", "<stdint.h>"}
+_HEADERS = {"<ap_axi_sdata.h>", "<ap_fixed.h>", "<ap_int.h>", "<hls_stream.h>", "<stdint.h>"}
 _TYPES = re.compile(
-    r"ap_u?int|ap_axiu|hls::stream|lanes|int|unsigned( long long)?|u?int\d+_t|bool|float"
+    r"(ap|rom)_u?int|ap_u?fixed|ap_axiu|hls::stream|lanes"
+    r"|int|unsigned( long long)?|u?int\d+_t|bool|float"
 )
 # Without `empty`, `full` and the non-blocking accesses, no result depends on timing.
 _LIBRARY_CALLS = {"ap_int", "ap_uint", ".range", ".read", ".to_int", ".write"}
@@ -90,7 +91,7 @@ def integers_have_at_most_1024_bits_or_what_ap_int_max_w_allows(kernel):
 
 def _library_names(kernel):
     """Its types, its functions and, after a dot, its methods."""
-    header = kernel.files.get(LIBRARY, "")
+    header = kernel.files.get(LIBRARY, "") + kernel.files.get("laksa_fixed.h", "")
     types = re.findall(r"^(?:class|struct) (\w+)", header, re.MULTILINE)
     functions = re.findall(r"^( *)LAKSA_INLINE [^(]*?(\w+)\(", header, re.MULTILINE)
     return {*types, *("." * bool(indent) + name for indent, name in functions)}

@@ -29,7 +29,18 @@ dfg.process @relay inputs(%a: !dfg.output<1x160xi32>) outputs(%b: !dfg.input<1x1
   }
 }
 """
+CONVERSION = """
+func.func @narrow(%x: tensor<8xi12>) -> tensor<8xi6> {
+  %empty = tensor.empty() : tensor<8xi6>
+  %y = linalg.map ins(%x : tensor<8xi12>) outs(%empty : tensor<8xi6>) (%a: i12) {
+    %b = fixed.convert %a "fixed(12,4)" to "ufixed(6,2,RND,SAT)" : i12 to i6
+    linalg.yield %b : i6
+  }
+  return %y : tensor<8xi6>
+}
+"""
 EDGES = {
+    "fixed point": (CONVERSION, {}),
     "one beat": (SUM.replace("N", "4"), {}),
     "widest ports": (SUM.replace("N", "2048"), {"port_bits": 4096}),
     "wide token": (WIDE_TOKEN, {}),

@@ -140,6 +140,8 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
     }
     if not view["flat"]:
         files["laksa.h"] = fixed_source("hls/laksa.h")
+    if view["has_narrow_tables"]:
+        files["laksa_rom.h"] = fixed_source("hls/laksa_rom.h")
     if view["converts"]:
         files["laksa_fixed.h"] = fixed_source("hls/laksa_fixed.h")
     names = [*_STAND_INS, *["ap_fixed.h"] * bool(view["converts"] or view["fixed_ports"])]
