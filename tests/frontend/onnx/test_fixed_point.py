@@ -42,6 +42,7 @@ OTHERS = {
 }
 
 
+@pytest.mark.sweep(every=2)
 @pytest.mark.parametrize("name", ACTIVATIONS | OTHERS)
 def test_fine_types_give_the_float_models_results(name, tmp_path):
     b = Builder()
@@ -54,6 +55,7 @@ def test_fine_types_give_the_float_models_results(name, tmp_path):
     assert np.abs(results - wanted).max() < 0.002 * np.abs(wanted).max()
 
 
+@pytest.mark.sweep(every=3)
 @pytest.mark.parametrize("is_quantized", [False, True])
 @pytest.mark.parametrize("name", ACTIVATIONS)
 def test_an_activation_of_a_wide_sum_needs_no_float(name, is_quantized, tmp_path):
