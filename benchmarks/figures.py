@@ -32,6 +32,7 @@ class Benchmark(NamedTuple):
     flags: str
     goal: int
     """The most cycles that a frame may take; the first frame, where latency is minimized."""
+    luts: float = math.inf
 
     @property
     def title(self):
@@ -50,17 +51,17 @@ class Benchmark(NamedTuple):
 
 
 U280 = "--target u280 --dsp 220 --lut 100000 --port-bits 512"
+FLUSHED = "--target u280 --port-bits 512 --minimize latency --flush-subnormals"
 BENCHMARKS = [
     Benchmark("conv_layer", "", 1_100),
-    Benchmark("linear", "", 17_000),
+    Benchmark("linear", "", 17_000, 14_000),
     Benchmark("residual_block", "", 1_100),
-    Benchmark("residual_block", "--dsp 128", 1_100),
-    Benchmark("residual_block", "--dsp 512 --lut 40000", 2_100),
+    Benchmark("residual_block", "--dsp 16", 1_024, 34_000),
     Benchmark("residual_block", "--dsp 256 --lut 25000", 3_900),
     Benchmark("residual_block", "--dsp 128 --lut 16000", 7_700),
-    Benchmark("resnet8.tflite", "", 6_500),
-    Benchmark("keyword_spotting.tflite", "", 2_100),
-    Benchmark("visual_wake_words.tflite", "", 9_700),
+    Benchmark("resnet8.tflite", "", 4_800),
+    Benchmark("keyword_spotting.tflite", "", 1_100),
+    Benchmark("visual_wake_words.tflite", "", 3_600),
     Benchmark("anomaly_detection.tflite", "", 530),
     Benchmark("resnet8_linalg", "", 6_500),
     Benchmark("keyword_spotting_linalg", "", 2_100),
@@ -68,25 +69,40 @@ BENCHMARKS = [
         "jet_tagger.onnx",
         "--input-type fixed(16,6) --port-bits 512 --clock 200 --minimize latency",
         16,
+        33_000,
     ),
-    Benchmark("tfc_w1a1.onnx", "--pack-ports --interval 16", 16),
+    Benchmark("tfc_w1a1.onnx", "--pack-ports --interval 16", 16, 12_000),
     Benchmark("tfc_w2a2.onnx", "", 98),
     Benchmark(
-        "unsw_w2a2.onnx", "--target pynq-z2 --input-type bipolar --pack-ports --interval 64", 64
+        "unsw_w2a2.onnx",
+        "--target pynq-z2 --input-type bipolar --pack-ports --interval 64",
+        64,
+        7_000,
     ),
     Benchmark("cnv_w1a1.onnx", "--target pynq-z2", 16_000),
     Benchmark("resnet_qdq.onnx", "", 3_200),
     Benchmark("espcn_w4a4.onnx", "", 420_000),
-    Benchmark("sobel_1080p", "", 265_000),
+    Benchmark("sobel_1080p", "", 265_000, 1_700),
     Benchmark("sobel_1080p", "--port-bits 8", 2_085_000),
     Benchmark("fir", "--port-bits 128", 280),
     Benchmark("conv_layer", "--target ecp5-85k --dsp 32 --lut 12000", 23_000),
+    Benchmark("conv_layer", "--target pynq-z2 --lut 4000", 2_400),
+    Benchmark("constant_matrix.py", "--port-bits 512 --dsp 0 --minimize latency", 7, 4_700),
+    Benchmark("cordic.py", "--port-bits 16", math.inf, 1_800),
+    Benchmark("shrink.py", "--port-bits 8", math.inf, 1_500),
+    Benchmark("fft.py", "--port-bits 16", math.inf, 3_500),
+    Benchmark("round_even.py", "--port-bits 256", math.inf, 3_500),
+    Benchmark("demosaic.py", "--port-bits 8", math.inf, 600),
     Benchmark("gemm", U280, 198_000),
     Benchmark("two_mm", U280, 227_000),
     Benchmark("three_mm", U280, 361_000),
     Benchmark("gemm", f"{U280} --minimize latency", 330_052),
     Benchmark("two_mm", f"{U280} --minimize latency", 378_253),
     Benchmark("three_mm", f"{U280} --minimize latency", 601_510),
+    Benchmark("gemm", f"{FLUSHED} --dsp 220 --lut 16000", 330_053, 16_000),
+    Benchmark("gemm", f"{FLUSHED} --dsp 2560", 18_000),
+    Benchmark("two_mm", f"{FLUSHED} --dsp 2560", 30_000),
+    Benchmark("three_mm", f"{FLUSHED} --dsp 2560", 40_000),
 ]
 
 
@@ -114,7 +130,7 @@ def bounds(folder, report):
         and any(inner.name in ("arith.muli", "arith.mulf") for inner in op.walk())
     )
     per_dsp = 0.5 if report.ports[0].type == "f32" else 1 + TARGETS[report.target].packs_products
-    return beats, math.ceil(products / (per_dsp * report.budget.dsp))
+    return beats, math.ceil(products / (per_dsp * max(1, report.budget.dsp)))
 
 
 def row(*cells):
@@ -143,16 +159,20 @@ def measure(benchmark, folder, with_synthesis):
     names = ("dsp", "bram18", "lut")
     counts = [f"{getattr(report.resources, name):,}" for name in names]
     if with_synthesis:
-        cells, clock = synthesise(folder, report)
+        cells, clock, logic_ns = synthesise(folder, report)
         counts = [
             f"{getattr(cells, name):,} ({guess})" for name, guess in zip(names, counts, strict=True)
         ]
-        counts += [cells.ff, f"{clock:.0f}" if clock else ""]
+        counts += [
+            cells.ff,
+            f"{clock:.0f} MHz" if clock else f"{logic_ns:.2f} ns" if logic_ns else "",
+        ]
         misses += [
             f"the {name} budget"
             for name in names
             if getattr(cells, name) > getattr(report.budget, name)
         ]
+        misses += ["the goal in LUTs"] * (cells.lut > benchmark.luts)
         misses += ["the clock"] * bool(clock and clock < report.clock_mhz)
     return speed, row(benchmark.title, *counts), misses
 
@@ -177,7 +197,7 @@ def main():
     limits = ["Goal", "Ports allow", "DSPs alone allow"]
     print(table(["Kernel", "Interval", *limits, "Latency", "Build, s", "Build, MB"], speeds))
     print("Yosys's count, with our estimate in brackets:\n" if arguments.synth else "Estimated:\n")
-    print(table(["Kernel", "DSP", "BRAM18", "LUT", *["FF", "MHz"] * arguments.synth], areas))
+    print(table(["Kernel", "DSP", "BRAM18", "LUT", *["FF", "Timing"] * arguments.synth], areas))
     sys.exit("\n".join(missed) or 0)
 
 

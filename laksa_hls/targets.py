@@ -117,7 +117,6 @@ def _series7(name: str, part: str, dsp: int, bram18: int, lut: int, lutram: int)
         lutram=lutram,
         clock=100,
         multiplier_bits=(25, 18),
-        packs_products=False,
         delays=Delays(register_ns=1.2, lut_ns=1.1, carry_ns=0.035, memory_ns=2.8),
     )
 

@@ -97,6 +97,9 @@ def print_synthesis(report: Report, synthesis: Synthesis) -> None:
     print_table(["", *RESOURCE_LABELS.values()], rows)
     if synthesis.clock_mhz is not None:
         print(f"nextpnr reaches {synthesis.clock_mhz:.1f} MHz; the goal is {report.clock_mhz:g}")
+    if synthesis.logic_ns is not None:
+        period = f"{1000 / report.clock_mhz:.3g} ns"
+        print(f"The slowest path takes {synthesis.logic_ns:.2f} ns of {period}, without its wires")
 
 
 def _counts(resources: Budget) -> list[int | None]:

@@ -1,4 +1,4 @@
-"""Counts a build's cells with Yosys and, on an ECP5, finds its clock with nextpnr."""
+"""Counts a build's cells with Yosys, and times it where open tools can: 7-series and ECP5."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from laksa_hls.backends.rendering import fixed_source
 from laksa_hls.errors import Note, ToolError, VerificationError
 from laksa_hls.report import Report, Resources
 from laksa_hls.tools import find_tool
@@ -37,6 +38,11 @@ _ECP5_CELLS = {
     "lutram": {"TRELLIS_DPR16X4": 6},
     "uram": {},
 }
+_STATIC_TIMING = (
+    "setattr -unset keep_hierarchy; flatten; techmap -map timing_map.v; "
+    "read_verilog -lib -specify -overwrite +/xilinx/cells_sim.v; tee -q -o timing.txt sta"
+)
+_ARRIVAL = re.compile(r"Latest arrival time in .* is (\d+)")
 _OLDEST = {"yosys": (0, 23), "nextpnr-ecp5": (0, 4)}
 """Those of Debian 12."""
 _VERSION = re.compile(r"(?:Yosys |Version (?:nextpnr-)?)(\d+)\.(\d+)")
@@ -46,7 +52,10 @@ _ECP5_PART = re.compile(r"LFE5U-(\d+)F-(\d)BG(\d+)\w")
 
 class Synthesis(NamedTuple):
     resources: Resources
-    clock_mhz: float | None
+    clock_mhz: float | None = None
+    """After routing."""
+    logic_ns: float | None = None
+    """Of the slowest path's cells, without its wires."""
 
 
 def synthesise(
@@ -66,12 +75,17 @@ def synthesise(
     )
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(shutil.copytree(folder / "rtl", Path(scratch, "rtl")))
+        if is_timed := family == "xc7" and not ecp5:
+            (work / "timing_map.v").write_text(fixed_source("rtl/timing_map.v"))
+            script += f"; {_STATIC_TIMING}"
         progress("Synthesising with Yosys")
         _run([yosys, "-q", "-p", script], work)
         cells = json.loads((work / "cells.json").read_text())["design"]["num_cells_by_type"]
         resources = _count(cells, _ECP5_CELLS if ecp5 else _XILINX_CELLS)
+        if is_timed and (slowest := _ARRIVAL.search((work / "timing.txt").read_text())):
+            return Synthesis(resources, logic_ns=int(slowest[1]) / 1000)
         if not ecp5:
-            return Synthesis(resources, None)
+            return Synthesis(resources)
         progress("Placing and routing with nextpnr")
         size, speed, pins = ecp5.groups()
         chip = [f"--{size}k", "--speed", speed, "--package", f"CABGA{pins}", "--out-of-context"]

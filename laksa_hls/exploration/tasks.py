@@ -99,6 +99,6 @@ def _measure(program: SerializedProgram, options: Options, grade: Grade) -> dict
         if grade == "rtl":
             cycles = run_rtl(folder, compilation.report, stall=0)
             return {"rtl_interval": cycles.interval, "rtl_latency": cycles.latency}
-        cells, clock = synthesise(folder, compilation.report)
+        cells, clock, _ = synthesise(folder, compilation.report)
     measured = {**cells.model_dump(), "clock_mhz": clock}
     return {f"synth_{name}": value for name, value in measured.items() if value is not None}
