@@ -291,7 +291,7 @@ class _Draft:
 
 
 def _route(node: AnyNode, stage: Stage) -> Candidate:
-    (result,) = stage.outputs
+    result = max(stage.outputs, key=lambda link: link.token_bits)
     area = Area(CONTROL_LUTS + result.token_bits * len(stage.inputs) / 2)
     pairs = zip(node.inputs, stage.inputs, strict=True)
     feeds = [[FeedCandidate(Feed(stream, link.lanes))] for stream, link in pairs]
