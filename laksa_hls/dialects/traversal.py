@@ -67,3 +67,15 @@ def reachable(roots: Iterable[_T], neighbours: Callable[[_T], Iterable[_T]]) -> 
             found.add(item)
             pending += neighbours(item)
     return found
+
+
+def in_order(results: Iterable[_T], sources: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """All that is behind `results`, each after its sources. A chain may be too long to recurse."""
+    done: dict[_T, None] = {}
+    pending = list(results)[::-1]
+    while pending:
+        if missing := [source for source in sources(pending[-1]) if source not in done]:
+            pending += missing[::-1]
+        else:
+            done[pending.pop()] = None
+    return list(done)

@@ -46,7 +46,13 @@ class PreparedKernel:
         ports = around.ports if around else function_ports(function)
         self._ports = [port.packed_if(options.pack_ports) for port in ports]
         names = [port.name for port in self._ports if port.direction == "in"]
-        self.graph = prepare_graph(function, names, self._target, reassociate=options.reassociate)
+        self.graph = prepare_graph(
+            function,
+            names,
+            self._target,
+            reassociate=options.reassociate,
+            is_open=bool(around),
+        )
         if around:
             self.graph.set_firings(around.firings)
 

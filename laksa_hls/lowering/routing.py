@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import IntegerAttr, TensorType, i1, i64
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import kernel
 from laksa_hls.dialects.builtin import element_type_of
@@ -93,36 +93,38 @@ def pad_stages(node: Pad) -> Iterator[Stage]:
 
 
 def concat_stages(node: Concat) -> Iterator[Stage]:
-    """Either a token of one input at a time, or whole rows of all of them at once."""
-    lengths, bits = [stream.size // node.rows for stream in node.inputs], node.result.bits
+    """Either a token of one part at a time, or whole rows of all of them at once."""
+    lengths = [part.size // node.rows for part in node.parts[node.outputs[0]]]
 
     def in_turn(writer: StageWriter) -> None:
         lanes = writer.stage.outputs[0].lanes
         ends = list(itertools.accumulate(length // lanes for length in lengths))
         with writer.loops([("row", node.rows), ("place", ends[-1])]):
-            token = None
-            for position, (start, stop) in enumerate(itertools.pairwise([0, *ends])):
-                here = writer.below(1, stop)
-                if start:
-                    sides = writer.variables[1], writer.constant(start, INDEX)
-                    (begun,) = writer.append(kernel.scalar_op("sge", sides, [i1]))
-                    (here,) = writer.append(kernel.scalar_op("andi", [begun, here], [i1]))
-                here.name_hint = f"in_{writer.process.input_ports[position].name_hint}"
-                taken = writer.take(position, here, bits=bits)
-                choice = token and kernel.scalar_op("select", [here, taken, token], [taken.type])
-                token = writer.append(choice)[0] if choice else taken
-            assert token is not None
-            writer.give(0, token)
+            turns = [
+                _turn(writer, at, *span) for at, span in enumerate(itertools.pairwise([0, *ends]))
+            ]
+            for result, stream in enumerate(node.outputs):
+                token = None
+                for position, here in enumerate(turns, result * len(turns)):
+                    taken = writer.take(position, here, bits=stream.bits)
+                    choice = token and kernel.scalar_op(
+                        "select", [here, taken, token], [taken.type]
+                    )
+                    token = writer.append(choice)[0] if choice else taken
+                assert token is not None
+                writer.give(result, token)
 
     def side_by_side(writer: StageWriter) -> None:
         rows = writer.stage.outputs[0].lanes // sum(lengths)
         with writer.loops([("row", writer.stage.iterations)]):
-            parts = [
-                writer.take(position, bits=bits, shape=[rows, length])
-                for position, length in enumerate(lengths)
-            ]
-            joined = TensorType(element_type_of(parts[0].type), [rows, sum(lengths)])
-            writer.give(0, writer.append(tensor.ConcatOp(parts, IntegerAttr(1, i64), joined))[0])
+            for result, stream in enumerate(node.outputs):
+                parts = [
+                    writer.take(position, bits=stream.bits, shape=[rows, length])
+                    for position, length in enumerate(lengths, result * len(lengths))
+                ]
+                joined = TensorType(element_type_of(parts[0].type), [rows, sum(lengths)])
+                (token,) = writer.append(tensor.ConcatOp(parts, IntegerAttr(1, i64), joined))
+                writer.give(result, token)
 
     forms = [(in_turn, [lanes] * len(lengths), lanes) for lanes in divisors(math.gcd(*lengths))]
     forms += [
@@ -130,6 +132,17 @@ def concat_stages(node: Concat) -> Iterator[Stage]:
         for rows in divisors(node.rows)
     ]
     for write, input_lanes, lanes in forms:
-        inputs = [Link.of(*pair) for pair in zip(node.inputs, input_lanes, strict=True)]
-        result = Link.of(node.result, lanes)
-        yield Stage(node.name, node.origin, node.op, inputs, [result], result.tokens, write)
+        inputs = list(map(Link.of, node.inputs, itertools.cycle(input_lanes)))
+        results = [Link.of(stream, lanes) for stream in node.outputs]
+        yield Stage(node.name, node.origin, node.op, inputs, results, results[0].tokens, write)
+
+
+def _turn(writer: StageWriter, position: int, start: int, stop: int) -> SSAValue:
+    """Whether the place in the row belongs to the part at `position`."""
+    here = writer.below(1, stop)
+    if start:
+        sides = writer.variables[1], writer.constant(start, INDEX)
+        (begun,) = writer.append(kernel.scalar_op("sge", sides, [i1]))
+        (here,) = writer.append(kernel.scalar_op("andi", [begun, here], [i1]))
+    here.name_hint = f"in_{writer.process.input_ports[position].name_hint}"
+    return here

@@ -1,6 +1,7 @@
 """Turns an imported function into the graph that the planner works on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.dialects.func import FuncOp
 
@@ -24,10 +25,15 @@ from laksa_hls.targets import Target
 
 
 def prepare_graph(
-    function: FuncOp, input_names: Sequence[str], target: Target, *, reassociate: bool
+    function: FuncOp,
+    input_names: Sequence[str],
+    target: Target,
+    *,
+    reassociate: bool,
+    is_open: bool,
 ) -> Graph:
     """With `reassociate`, float sums may take any order."""
-    graph = read_function(function, input_names)
+    graph = replace(read_function(function, input_names), is_open=is_open)
     fuse_elementwise(graph)
     for node in _computing(graph):
         split_divided_loops(node)
@@ -54,7 +60,7 @@ def _narrow_streams(graph: Graph, target: Target) -> None:
             serial = Tiled(node, Tiling(node.extents, (1,) * len(node.extents), node.parallel))
             spans = written_ranges(stage_of(serial).build(), target)
         elif isinstance(node, Concat):
-            spans = [Range.spanning(*(stream.range for stream in node.inputs))]
+            spans = [Range.spanning(*(part.range for part in own)) for own in node.parts.values()]
         else:
             continue
         for stream, span in zip(node.outputs, spans, strict=True):

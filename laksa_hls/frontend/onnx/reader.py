@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from laksa_hls.dialects.traversal import in_order
 from laksa_hls.errors import InputError, ToolError
 from laksa_hls.files import read_file
 from laksa_hls.frontend.onnx.model import Input, Model, Node
 from laksa_hls.frontend.onnx.qlinear import unfused
 from laksa_hls.frontend.refusals import require
 from laksa_hls.frontend.tracing.dtypes import Shape
-from laksa_hls.frontend.tracing.nodes import in_order
 from laksa_hls.quantizers import Array
 
 try:

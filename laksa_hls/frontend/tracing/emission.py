@@ -31,6 +31,7 @@ from laksa_hls.dialects.builtin import (
 from laksa_hls.dialects.linalg import LAYER, generic_op
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.tensor import reshape_ops
+from laksa_hls.dialects.traversal import in_order
 from laksa_hls.frontend.tracing.bodies import Body, signless_type
 from laksa_hls.frontend.tracing.dtypes import DType, Shape
 from laksa_hls.frontend.tracing.nodes import (
@@ -44,7 +45,6 @@ from laksa_hls.frontend.tracing.nodes import (
     Remap,
     Reshape,
     Slice,
-    in_order,
     loops,
 )
 from laksa_hls.names import identifier

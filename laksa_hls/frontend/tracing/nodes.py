@@ -1,9 +1,9 @@
 """What a trace records: a graph of nodes, which becomes MLIR only when its results are known."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 from xdsl.ir import Operation, SSAValue
@@ -12,8 +12,6 @@ from xdsl.ir.affine import AffineExpr
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import Location
 from laksa_hls.frontend.tracing.dtypes import DType, Shape, f32, narrowest
-
-_T = TypeVar("_T")
 
 Formula = Callable[..., SSAValue]
 """Takes a `Body` and one element of each operand."""
@@ -159,18 +157,6 @@ class Node:
     @property
     def reduces(self) -> bool:
         return isinstance(self.definition, Compute) and self.definition.reduction is not None
-
-
-def in_order(results: Iterable[_T], sources: Callable[[_T], Iterable[_T]]) -> list[_T]:
-    """All that is behind `results`, each after its sources. A chain may be too long to recurse."""
-    done: dict[_T, None] = {}
-    pending = list(results)[::-1]
-    while pending:
-        if missing := [source for source in sources(pending[-1]) if source not in done]:
-            pending += missing[::-1]
-        else:
-            done[pending.pop()] = None
-    return list(done)
 
 
 def loops(count: int, start: int = 0) -> tuple[AffineExpr, ...]:

@@ -104,15 +104,19 @@ class Pad(Node):
 
 @dataclass(eq=False)
 class Concat(Node):
-    """Each of the result's `rows` rows is a row of each input in turn."""
+    """Each of a result's `rows` rows is a row of each of its parts in turn."""
 
-    inputs: list[Stream]
-    result: Stream
+    parts: dict[Stream, list[Stream]]
+    """Of each result. They have the same sizes for all."""
     rows: int
 
     @property
+    def inputs(self) -> list[Stream]:
+        return [part for parts in self.parts.values() for part in parts]
+
+    @property
     def outputs(self) -> list[Stream]:
-        return [self.result]
+        return list(self.parts)
 
 
 AnyNode = Compute | Pad | Concat
@@ -124,6 +128,8 @@ class Graph:
     outputs: list[Stream]
     nodes: list[AnyNode]
     """Producers first."""
+    is_open: bool = False
+    """Whether written processes stand around it, and may make an input from an output."""
 
     def set_firings(self, firings: Sequence[int]) -> None:
         """Given those of the inputs and outputs. All the streams of a node pass equally often."""

@@ -385,7 +385,7 @@ class _Reader:
         name = self._name(op)
         result = _stream(name, sum(stream.size for stream in inputs), parts[0].type)
         rows = math.prod(parts[0].shape[:dim])
-        self.nodes.append(Concat(name, op.name, op, inputs, result, rows))
+        self.nodes.append(Concat(name, op.name, op, {result: inputs}, rows))
         return result
 
     def _name(self, op: Operation) -> str:
