@@ -24,7 +24,8 @@ _SAME_SPEED = 1.005
 """Plans within this factor of each other are equally fast, and the smaller wins."""
 
 _NEARLY_AS_FAST = 1.035
-"""Within this factor, a plan wins if it has half the area."""
+"""Within this factor, a plan wins if the faster one has half again its area."""
+_MUCH_LARGER = 1.5
 _ANY_FIT = 1e9
 _NEARLY_LEAST = 0.005
 _LUT_RESERVE = 0.003
@@ -42,7 +43,7 @@ def best_of(rivals: Sequence[_T], cycles: Callable[[_T], int], price: Callable[[
         min((rival for rival in rivals if cycles(rival) <= least * factor), key=price)
         for factor in (_SAME_SPEED, _NEARLY_AS_FAST)
     )
-    return modest if 2 * price(modest) <= price(fastest) else fastest
+    return modest if _MUCH_LARGER * price(modest) <= price(fastest) else fastest
 
 
 class Planner:
