@@ -12,10 +12,13 @@ from laksa_hls.dialects.indices import Index
 from laksa_hls.dialects.lanes import Integers
 from laksa_hls.lowering.graph.expressions import (
     Element,
+    Expression,
+    Position,
     Stream,
     indices_in,
     loops_in,
     streamed,
+    walk,
 )
 from laksa_hls.lowering.graph.nodes import Compute
 from laksa_hls.lowering.graph.padding import reads_odd_rows
@@ -226,6 +229,12 @@ def most_points(target: Target) -> int:
     return min(MAX_POINTS, max(MOST_UNROLLED, target.lut // _LUTS_FOR_A_POINT))
 
 
+def _places_tile(leaf: Expression) -> bool:
+    """A constant is tabulated for every trip and lane, whatever its address."""
+    is_streamed = isinstance(leaf, Element) and isinstance(leaf.source, Stream)
+    return is_streamed or isinstance(leaf, Position)
+
+
 def _reuses_both_ways(node: Compute) -> bool:
     """As in a product of two streams: one is the same along a row, and one down a column."""
     last, uses = node.parallel - 1, [loops_in([element]) for element in streamed(node.values)]
@@ -277,7 +286,7 @@ def ragged_tilings(node: Compute, most: int, *, are_tight: bool) -> Iterator[Til
 
 class _Choices:
     def __init__(self, node: Compute) -> None:
-        self._node, indices = node, list(indices_in(node.expressions))
+        self._node, indices = node, list(indices_in(filter(_places_tile, walk(node.expressions))))
         quotients = (atom for index in indices for atom in index.quotients)
         self._divided = {loop for atom in quotients for loop in atom.inner.loops}
         self._tables = {entry.inner.loops for index in indices for entry in index.entries}

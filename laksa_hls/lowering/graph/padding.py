@@ -61,7 +61,9 @@ def padded_node(node: Compute, extents: tuple[int, ...], factors: tuple[int, ...
 
     def guarded(leaf: Leaf) -> Leaf:
         if isinstance(leaf, Element) and (isinstance(leaf.source, Data) or leaf.family in strays):
+            repeats = isinstance(leaf.source, Data) and not leaf.bounds
             loops = (loop for loop in longer if loop in loops_in([leaf]))
+            loops = (loop for loop in loops if not (repeats and leaf.address.period(loop)))
             bounds = (Bound(Index.loop(loop), node.extents[loop]) for loop in loops)
             return replace(leaf, bounds=(*leaf.bounds, *bounds))
         return leaf
