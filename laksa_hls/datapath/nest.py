@@ -1,11 +1,11 @@
 """A loop nest, flattened to counters. Only the counters that are asked for get built."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from laksa_hls.datapath.adders import weighted_sum
 from laksa_hls.datapath.builder import Builder
-from laksa_hls.datapath.values import TRUE, Value, constant
+from laksa_hls.datapath.values import FALSE, TRUE, Value, constant
 
 
 class Nest:
@@ -40,6 +40,21 @@ class Nest:
         position = weighted_sum(self._builder, terms)
         self._positions[position] = loops
         return position
+
+    def phase(self, periods: Mapping[int, int]) -> Value:
+        """Like `position`, but each loop starts again after its period."""
+        if all(period == self.extents[loop] for loop, period in periods.items()):
+            return self.position(list(periods))
+        builder, terms, stride = self._builder, [], 1
+        for loop, period in reversed(list(periods.items())):
+            if period > 1:
+                steps = builder.all_of(self.enable, self.last(loop + 1, len(self.extents)))
+                is_cut = self.extents[loop] % period
+                ends = builder.all_of(steps, self.last(loop, loop + 1)) if is_cut else FALSE
+                name = f"{self._names[loop]}_phase"
+                terms.append((builder.counter(name, period, steps, ends), stride))
+                stride *= period
+        return weighted_sum(builder, terms)
 
     def loops_of(self, position: Value | None) -> Sequence[int] | None:
         """Those within which it is the position, if it came from `position`."""

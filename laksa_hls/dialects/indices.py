@@ -205,6 +205,17 @@ class Index(AffineSum[Atom]):
     def loops(self) -> frozenset[int]:
         return self.uneven_loops.union(self.strides)
 
+    def period(self, loop: int) -> int | None:
+        """Steps of `loop` after which it repeats, if that shows in its remainders."""
+        periods = [1]
+        for atom, _ in self.terms:
+            if isinstance(atom, Quotient) and atom.is_remainder and not atom.inner.uneven_loops:
+                stride = atom.inner.strides.get(loop, 0)
+                periods.append(atom.divisor // math.gcd(atom.divisor, stride))
+            elif loop in Index(((atom, 1),)).loops:
+                return None
+        return math.lcm(*periods)
+
     def evaluate(self, loops: Sequence[Integers] | Mapping[int, Integers]) -> Integers:
         total = np.array(self.offset, np.int64)
         for atom, factor in self.terms:

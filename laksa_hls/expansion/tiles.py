@@ -252,9 +252,13 @@ class _Expansion:
         return builder.shuffle(self._tensors[op.tensor], own), picks
 
     def _table(self, contents: Integers, indices: list[Index], name: str) -> tuple[Value, Integers]:
-        """A row for each trip of the loops that it depends on, and a lane for each such point."""
+        """A row for each trip until its loops repeat it, and a lane for each point that differs."""
         used, nest = frozenset().union(*(index.loops for index in indices)), self._nest
-        loops = {loop: extent for loop, extent in enumerate(nest.extents) if loop in used}
+        loops = {
+            loop: min(extent, math.lcm(*(index.period(loop) or extent for index in indices)))
+            for loop, extent in enumerate(nest.extents)
+            if loop in used
+        }
         tile = {index: extent for index, extent in self._tile.items() if index in used}
         extents = loops | tile
         grid = dict(zip(extents, np.indices(list(extents.values()), sparse=True), strict=True))
@@ -264,4 +268,4 @@ class _Expansion:
         ]
         rows = np.broadcast_to(values, list(extents.values())).reshape(-1, math.prod(tile.values()))
         lane = Index.row_major(list(tile.values()), list(map(Index.loop, tile)))
-        return table(rows, nest.position(list(loops)), name), self._at_points(lane)
+        return table(rows, nest.phase(loops), name), self._at_points(lane)

@@ -17,6 +17,7 @@ from laksa_hls.lowering.graph.normalizing import (
     split_divided_loops,
     split_for_interleaving,
 )
+from laksa_hls.lowering.graph.periods import shorten_periodic_constants
 from laksa_hls.lowering.graph.reading import read_function
 from laksa_hls.lowering.graph.reductions import recognise_reduction
 from laksa_hls.lowering.graph.siblings import merge_siblings
@@ -38,6 +39,7 @@ def prepare_graph(
     for node in _computing(graph):
         split_divided_loops(node)
         recognise_reduction(node, reassociate=reassociate)
+        shorten_periodic_constants(node)
         simplify_loops(node)
     fold_biases(graph)
     merge_siblings(graph)

@@ -25,6 +25,7 @@ _TURNS = 12
 
 def simplify_loops(node: Compute) -> None:
     _drop_idle_bounds(node)
+    _join_families(node)
     moving = [loop for loop, extent in enumerate(node.extents) if extent > 1]
     parallel = [loop for loop in moving if loop < node.parallel]
     reducing = moving[len(parallel) :]
@@ -134,3 +135,24 @@ def _drop_idle_bounds(node: Compute) -> None:
         return replace(leaf, bounds=bounds, fill=leaf.fill if bounds else 0)
 
     node.set_expressions(rewrite(node.expressions, change))
+
+
+def _join_families(node: Compute) -> None:
+    """An element beside the taps of a padded window takes their bounds, and so shares it."""
+    padded = {(e.source, e.address.terms): e for e in streamed(node.values) if e.bounds}
+
+    def change(leaf: Leaf) -> Leaf:
+        if not isinstance(leaf, Element) or leaf.bounds:
+            return leaf
+        if (tap := padded.get((leaf.source, leaf.address.terms))) is None:
+            return leaf
+        bounds = []
+        for bound in tap.bounds:
+            low, high = bound.index.bounds(node.extents)
+            if high - low >= bound.size:
+                return leaf
+            inside = bound.index + max(0, -low) - max(0, high + 1 - bound.size)
+            bounds.append(replace(bound, index=inside))
+        return replace(tap, address=leaf.address, bounds=tuple(bounds))
+
+    node.set_expressions(rewrite(node.values, change) + node.initials)
