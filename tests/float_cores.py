@@ -33,6 +33,7 @@ def from_integer(name):
 CORES = {
     **{name: binary(name) for name in ("addf", "subf", "mulf", "divf")},
     "sqrt": unary("math.sqrt"),
+    **{name: unary(f"math.{name}") for name in ("floor", "ceil", "trunc", "round", "roundeven")},
     "negf": unary("arith.negf"),
     "absf": unary("math.absf"),
     **{name: binary(name) for name in ("maximumf", "minimumf", "maxnumf", "minnumf")},

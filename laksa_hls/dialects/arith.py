@@ -81,11 +81,15 @@ _SCALAR_CLASSES: dict[str, type[Operation]] = {
 }
 _SHAPED_CLASSES = {name: named_subclass(ShapedOp, name) for name in _SCALAR_CLASSES}
 
+ROUNDINGS = ("floor", "ceil", "trunc", "round", "roundeven")
+"""The operations of `math` that round a float to a whole one."""
+
 FLOAT_OPS = frozenset(
     {
         *(op.name for op in _FLOAT_CASTS),
         *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf", "cmpf")),
         *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
+        *(f"math.{name}" for name in ROUNDINGS),
         "math.absf",
         "math.sqrt",
     }
@@ -114,7 +118,7 @@ COMPILE_TIME_OPS = frozenset(
     {
         *("arith.extf", "arith.truncf", "cf.assert"),
         *(f"math.{name}" for name in ("rsqrt", "powf", "fpowi", "exp", "exp2", "log", "log2")),
-        *(f"math.{name}" for name in ("sin", "cos", "tanh", "erf", "floor", "ceil", "roundeven")),
+        *(f"math.{name}" for name in ("sin", "cos", "tanh", "erf")),
     }
 )
 """The names of the operations that have no hardware, and so are accepted only on constants."""

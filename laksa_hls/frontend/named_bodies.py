@@ -50,6 +50,9 @@ _ON_FLOATS: dict[str, type[Operation]] = {
     "negf": arith.NegfOp,
     "sqrt": math.SqrtOp,
     "rsqrt": math.RsqrtOp,
+    "floor": math.FloorOp,
+    "ceil": math.CeilOp,
+    "round": math.RoundOp,
     "exp": math.ExpOp,
     "log": math.LogOp,
 }

@@ -104,14 +104,12 @@ def concat_stages(node: Concat) -> Iterator[Stage]:
                 _turn(writer, at, *span) for at, span in enumerate(itertools.pairwise([0, *ends]))
             ]
             for result, stream in enumerate(node.outputs):
-                token = None
-                for position, here in enumerate(turns, result * len(turns)):
-                    taken = writer.take(position, here, bits=stream.bits)
-                    choice = token and kernel.scalar_op(
-                        "select", [here, taken, token], [taken.type]
-                    )
-                    token = writer.append(choice)[0] if choice else taken
-                assert token is not None
+                places = enumerate(turns, result * len(turns))
+                parts = ((here, writer.take(at, here, bits=stream.bits)) for at, here in places)
+                _, token = next(parts)
+                for here, part in parts:
+                    choice = kernel.scalar_op("select", [here, part, token], [part.type])
+                    (token,) = writer.append(choice)
                 writer.give(result, token)
 
     def side_by_side(writer: StageWriter) -> None:

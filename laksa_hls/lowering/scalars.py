@@ -23,9 +23,10 @@ from laksa_hls.datapath.adders import weighted_sum
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.division import absolute, divide, divide_rounding, modulo
 from laksa_hls.datapath.exact import Range
+from laksa_hls.datapath.float_rounding import to_whole
 from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
-from laksa_hls.dialects.arith import FLOAT_OPS, allows_reassociation, predicate_of
+from laksa_hls.dialects.arith import FLOAT_OPS, ROUNDINGS, allows_reassociation, predicate_of
 from laksa_hls.dialects.builtin import bit_width, is_float
 from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.fixed_point import Conversion
@@ -153,6 +154,8 @@ def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> 
             )
         case "fptosi" | "fptoui":
             return floats.to_integer(builder, a, op.result_bits, signed=op.name == "fptosi")
+    if op.name in ROUNDINGS:
+        return to_whole(builder, a, op.name)
     if op.name.startswith("cmpf_"):
         return floats.compare(builder, op.name.removeprefix("cmpf_"), a, b)
     return None

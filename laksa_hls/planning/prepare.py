@@ -10,6 +10,7 @@ from laksa_hls.expansion.tiles import written_ranges
 from laksa_hls.lowering.chains import stage_of
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.graph.biases import fold_biases
+from laksa_hls.lowering.graph.fractions import keep_integers
 from laksa_hls.lowering.graph.fusion import fuse_elementwise
 from laksa_hls.lowering.graph.nodes import Compute, Concat, Graph, Pad
 from laksa_hls.lowering.graph.normalizing import (
@@ -59,6 +60,7 @@ def _narrow_streams(graph: Graph, target: Target) -> None:
     whole = {*graph.outputs, *(pad.source for pad in pads)}
     for node in graph.nodes:
         if isinstance(node, Compute):
+            keep_integers(node)
             serial = Tiled(node, Tiling(node.extents, (1,) * len(node.extents), node.parallel))
             spans = written_ranges(stage_of(serial).build(), target)
         elif isinstance(node, Concat):

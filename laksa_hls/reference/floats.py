@@ -103,6 +103,8 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "rsqrt": lambda a: np.reciprocal(np.sqrt(a)),
     "floor": np.floor,
     "ceil": np.ceil,
+    "trunc": np.trunc,
+    "round": lambda a: np.trunc(a) + np.copysign(np.abs(a - np.trunc(a)) >= 0.5, a),
     "roundeven": np.rint,
     **dict.fromkeys(("sitofp", "extf", "truncf"), lambda a: a),
 }

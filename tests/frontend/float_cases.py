@@ -29,6 +29,7 @@ _UNSIGNED = "{cast = #linalg.type_fn<cast_unsigned>}"
 _NAMED = {
     **{op: _named(op, [_ROW] * 2, _ROW) for op in ("add", "sub", "mul", "div", "max", "min")},
     **{op: _named(op, [_ROW], _ROW) for op in ("abs", "negf", "square", "sqrt", "reciprocal")},
+    **{op: _named(op, [_ROW], _ROW) for op in ("floor", "ceil", "round")},
     **{op: _of_constants(op) for op in ("rsqrt", "exp", "log")},
     **{f"pool_{kind}": _pooling(kind) for kind in ("sum", "max", "min", "max_unsigned")},
     "select": _named("select", [tensor([6], "i1"), _ROW, _ROW], _ROW),

@@ -27,6 +27,7 @@ _TYPES = re.compile(
 # Without `empty`, `full` and the non-blocking accesses, no result depends on timing.
 _LIBRARY_CALLS = {"ap_int", "ap_uint", ".range", ".read", ".to_int", ".write"}
 _CASTS = {"float", "int", "int64_t", "uint64_t", "fabsf", "sqrtf"}
+_CASTS |= {"floorf", "ceilf", "truncf", "roundf", "rintf"}
 
 
 def no_heap_exception_pointer_trick_or_unbounded_loop(kernel):

@@ -1,7 +1,10 @@
 """What the C++ templates format. Each statement names the macro that prints it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import ClassVar
+
+_SHORT_TABLE = 16
 
 
 @dataclass
@@ -64,6 +67,19 @@ class Table:
     shape: tuple[int, ...]
     lines: list[str]
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its type comes with the header of the weights."""
+        return self.type.startswith("rom_")
+
+    @property
+    def is_short(self) -> bool:
+        return bool(self.shape) and math.prod(self.shape) <= _SHORT_TABLE
+
+    @property
+    def braced(self) -> str:
+        return f"{{{' '.join(self.lines).removesuffix(',')}}}"
+
 
 @dataclass
 class Function:
@@ -73,3 +89,8 @@ class Function:
     tables: list[Table] = field(default_factory=list)
     state: list[Statement] = field(default_factory=list)
     body: list[Statement] = field(default_factory=list)
+
+    @property
+    def holds_tables(self) -> bool:
+        """Whether they are all so short that they read best where they are used."""
+        return all(table.is_short and not table.is_narrow for table in self.tables)

@@ -5,11 +5,19 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import math
+from xdsl.ir import Operation
 
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.tracing.calls import composes, implements
 from laksa_hls.frontend.tracing.dtypes import Shape, boolean, f32, fixed_type, integers
-from laksa_hls.frontend.tracing.elementwise import astype, boolean_if_all, where
+from laksa_hls.frontend.tracing.elementwise import (
+    applying,
+    astype,
+    boolean_if_all,
+    elementwise,
+    where,
+)
 from laksa_hls.frontend.tracing.points import as_fixed, like
 from laksa_hls.frontend.tracing.shaping import (
     between,
@@ -29,9 +37,6 @@ from laksa_hls.frontend.tracing.tensor import (
 )
 from laksa_hls.frontend.tracing.windows import stencil
 
-_ALL_WHOLE = float(1 << 23)
-"""From here on, an f32 has no fraction."""
-
 
 @implements(np.sign)
 def sign(x: Tensor) -> Tensor:
@@ -44,42 +49,35 @@ def isnan(x: Tensor) -> Tensor:
     return x != x
 
 
-def _whole(x: Tensor, rounding: str) -> Tensor:
-    """An integer or a fixed-point tensor, rounded to a whole number."""
-    if not (type := x.dtype.fixed) or type.fraction_bits <= 0:
+def _whole(x: Tensor, kind: type[Operation], rounding: str) -> Tensor:
+    """Rounds a float by `kind`, and a fixed-point tensor by `rounding`."""
+    if x.dtype == f32:
+        return elementwise(applying(kind), [x], None)
+    if not (own := x.dtype.fixed) or own.fraction_bits <= 0:
         return x
-    bits = max(type.integer_bits, 1) + 1
-    return astype(x, fixed_type(bits, bits, type.signed, rounding))
+    bits = max(own.integer_bits, 1) + 1
+    return astype(x, fixed_type(bits, bits, own.signed, rounding))
 
 
 @implements(np.rint)
 @implements(np.round, np.around)
 def rint(x: Tensor) -> Tensor:
-    """Adding 2**23 rounds the fraction away, to even."""
-    if x.dtype != f32:
-        return _whole(x, "RND_CONV")
-    magnitude = abs(x)
-    rounded = (magnitude + _ALL_WHOLE) - _ALL_WHOLE
-    has_fraction = (magnitude < _ALL_WHOLE) & (x != 0)
-    return where(has_fraction, where(x < 0, -rounded, rounded), x)
+    return _whole(x, math.RoundEvenOp, "RND_CONV")
 
 
 @implements(np.floor)
 def floor(x: Tensor) -> Tensor:
-    if x.dtype != f32:
-        return _whole(x, "TRN")
-    nearest = rint(x)
-    return where(nearest > x, nearest - 1, nearest)
+    return _whole(x, math.FloorOp, "TRN")
 
 
 @implements(np.ceil)
 def ceil(x: Tensor) -> Tensor:
-    return -floor(-x) if x.dtype == f32 or x.dtype.fixed else x
+    return -floor(-x) if x.dtype.fixed else _whole(x, math.CeilOp, "TRN")
 
 
 @implements(np.trunc)
 def trunc(x: Tensor) -> Tensor:
-    return where(x < 0, ceil(x), floor(x)) if x.dtype == f32 else _whole(x, "TRN_ZERO")
+    return _whole(x, math.TruncOp, "TRN_ZERO")
 
 
 @implements(np.outer)

@@ -1,6 +1,6 @@
 """What a node computes at one point of its loop nest."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -132,7 +132,7 @@ Leaf = Element | Position | Literal | Accumulator
 Expression = Leaf | Apply | Lookup
 
 
-def walk(roots: Iterable[Expression]) -> Iterator[Expression]:
+def walk(roots: Iterable[Expression], done: Container[Expression] = ()) -> Iterator[Expression]:
     """Each expression once, operands first. Fused bodies are too deep for recursion."""
     seen: set[Expression] = set()
     pending = [(root, False) for root in reversed(list(roots))]
@@ -140,7 +140,7 @@ def walk(roots: Iterable[Expression]) -> Iterator[Expression]:
         expression, ready = pending.pop()
         if ready:
             yield expression
-        elif expression not in seen:
+        elif expression not in seen and expression not in done:
             seen.add(expression)
             pending.append((expression, True))
             if isinstance(expression, Apply | Lookup):

@@ -72,7 +72,7 @@ def fuse_elementwise(graph: Graph) -> None:
     for members in (members for members in merged if members[1:]):
         own = set(members)
         given = {s for node in members for s in node.outputs if not own.issuperset(readers[s])}
-        _merge(members, groups.of[members[0]].extents or (), given)
+        _merge(list(filter(_is_elementwise, members)), groups.of[members[0]].extents or (), given)
     makers = {stream: members[-1] for members in merged for stream in members[-1].outputs}
     graph.nodes = in_order(
         (members[-1] for members in merged),
@@ -158,17 +158,16 @@ def _reads(node: Compute) -> Iterator[Hashable]:
             yield *extents, *reindex([element], _split(node.extents, extents))
 
 
-def _merge(members: Sequence[AnyNode], extents: Sequence[int], given: set[Stream]) -> None:
+def _merge(members: Sequence[Compute], extents: Sequence[int], given: set[Stream]) -> None:
     """The last member becomes all of them. Each is rewritten once, however long the chain."""
     whole: dict[Expression, Expression] = {}
     results = []
     for node in members:
-        assert isinstance(node, Compute)
         node.set_loops(extents, len(extents), _split(node.extents, extents))
         node.set_expressions(rewrite(node.values, lambda leaf: whole.get(leaf, leaf)))
         whole.update((Element(r.stream, Index.row_major(extents)), r.value) for r in node.results)
         results += [result for result in node.results if result.stream in given]
-    node.results = results
+    members[-1].results = results
 
 
 def _moving(node: Compute) -> list[int]:

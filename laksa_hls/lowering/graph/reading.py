@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeGuard, cast
 
 import numpy as np
 from xdsl.dialects import arith, func, tensor
@@ -140,6 +140,10 @@ class _Reader:
         """Of a tensor that is not constant, the indices are known at compile time."""
         view = self.views[value]
         if is_constant(view.element):
+            sides = zip(indices, view.shape, strict=True)
+            inside = [at.index for at, size in sides if _is_inside(at, size, nest.extents)]
+            if len(inside) == len(indices):
+                return reindex([view.element], inside)[0]
             return Lookup(value.name_hint or "table", self._table(value), tuple(indices))
         places = []
         for index, size in zip(indices, view.shape, strict=True):
@@ -412,6 +416,12 @@ def _as_gather(parts: Sequence[View], dim: int) -> View | None:
     start = Index.tabulated(starts, [loops.pop(dim)])
     address = Index(elements[0].address.terms).substitute(loops) + start
     return View(first.op, shape, first.type, Element(elements[0].source, address))
+
+
+def _is_inside(index: Expression, size: int, extents: Sequence[int]) -> TypeGuard[Position]:
+    return isinstance(index, Position) and Range(0, size - 1).holds(
+        Range(*index.index.bounds(extents))
+    )
 
 
 def _is_view(value: Expression) -> bool:

@@ -4,6 +4,7 @@ A value that is used once, and that the source has not named, is written where i
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from xdsl.dialects import affine, arith
 from xdsl.dialects.builtin import IndexType, ShapedType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from laksa_hls.backends.hls import pragmas
@@ -85,6 +86,7 @@ class Body:
         self.scalars: dict[SSAValue, Expression] = {}
         self.arrays: dict[SSAValue, Array | Constant] = {}
         self.mutable: set[str] = set()
+        self._named: dict[Block, dict[Hashable, list[SSAValue]]] = {}
         self._pending: dict[SSAValue, None] = {}
         """Values that read an array which may change before their user is written."""
 
@@ -154,14 +156,25 @@ class Body:
             element = element._replace(type="int")
         own = f"{role}_{value.role}" if role != value.role else self._after_operand(value)
         wishes = [role, own, f"second_{role}", f"third_{role}"]
-        if not all(wish in scope for wish in wishes if wish):
+        namesakes = self._namesakes(source)
+        if len(namesakes) <= len(wishes) and not all(wish in scope for wish in wishes if wish):
             return self.define(value, element, *wishes)._replace(role=role)
         if element.type.startswith("ap_"):
-            widest = Element.of(source.type)
+            widest = Element.of(max((other.type for other in namesakes), key=bit_width))
             element = widest._replace(range=value.range) if widest.holds(value) else widest
         target = scope.slot(role, element.type)
         scope.line(f"{target} = {value.assigned_to(element.type)};")
         return element.named(target, role)
+
+    def _namesakes(self, source: SSAValue) -> list[SSAValue]:
+        """Those of its block that the source calls the same, as the steps of an unrolled loop."""
+        if not (source.name_hint and isinstance(block := source.owner.parent, Block)):
+            return [source]
+        if block not in self._named:
+            self._named[block] = defaultdict(list)
+            for result in (result for op in block.ops for result in op.results):
+                self._named[block][result.name_hint, type(result.type)].append(result)
+        return self._named[block][source.name_hint, type(source.type)]
 
     def _after_operand(self, value: Expression) -> str | None:
         names = (name.removesuffix("_token") for name in re.findall(r"\w+", value.text))

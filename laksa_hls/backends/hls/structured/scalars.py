@@ -20,6 +20,8 @@ _FLOAT_CALLS = {
     "subf": ("subtract", "difference"),
     "sqrt": ("sqrtf", "root"),
     "absf": ("fabsf", "size"),
+    **{name: (f"{name}f", "rounded") for name in ("floor", "ceil", "trunc", "round")},
+    "roundeven": ("rintf", "rounded"),
     "maximumf": ("maximum", "greatest"),
     "minimumf": ("minimum", "least"),
     "maxnumf": ("maximum_number", "greatest"),
@@ -129,7 +131,7 @@ def _float(op: ScalarOp, a: Expression, b: Expression, on_dsp: bool) -> Expressi
     name = op.name
     if name in _FLOAT_CALLS or name == "mulf":
         function, role = _FLOAT_CALLS.get(name, (_multiply(on_dsp), "product"))
-        operands = [a] if name in ("sqrt", "absf") else [a, b]
+        operands = [a] if function.endswith("f") else [a, b]
         return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
     if name == "divf":
         text = f"{a.within(cpp.PRODUCT)} / {b.within(cpp.UNARY)}"
