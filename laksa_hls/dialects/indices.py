@@ -1,7 +1,6 @@
 """Affine functions in a normal form that is easy to compare and to bound."""
 
 import math
-import operator
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -146,13 +145,30 @@ class Index(AffineSum[Atom]):
 
     @staticmethod
     def tabulated(values: Integers, indices: Sequence["Index"]) -> "Index":
-        """`values[indices]`: by a formula if it is affine, and else from a table."""
+        """`values[indices]`: by a formula or a table for each axis, or else by one table."""
         first, shape = int(values.flat[0]), values.shape
-        seconds = (math.prod(shape[axis + 1 :]) * (n > 1) for axis, n in enumerate(shape))
-        strides = [int(values.flat[second]) - first for second in seconds]
         grid = np.indices(shape, sparse=True)
-        if np.all(sum(map(operator.mul, grid, strides), first) == values):
-            return Index.sum_of(zip(indices, strides, strict=True), first)
+        edges = [
+            values[tuple(along * (other == axis) for other in range(len(shape)))] - first
+            for axis, along in enumerate(grid)
+        ]
+        if np.any(sum(edges, first) != values):
+            return Index._listed(values, indices)
+        parts = (
+            Index._along(edge.ravel(), index) for edge, index in zip(edges, indices, strict=True)
+        )
+        return Index.sum_of(((part, 1) for part in parts), first)
+
+    @staticmethod
+    def _along(values: Integers, index: "Index") -> "Index":
+        """The first of `values` is 0."""
+        stride = int(values[:2].sum())
+        is_even = np.array_equal(values, stride * np.arange(len(values)))
+        return index.scaled(stride) if is_even else Index._listed(values, [index])
+
+    @staticmethod
+    def _listed(values: Integers, indices: Sequence["Index"]) -> "Index":
+        shape = values.shape
         least = int(values.min())
         unit = int(np.gcd.reduce(values - least, axis=None))
         moving = [index if n > 1 else Index() for index, n in zip(indices, shape, strict=True)]

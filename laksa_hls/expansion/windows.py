@@ -100,15 +100,20 @@ class Window:
             words.append(line.output)
             self.memories.insert(0, line.memory)
 
-        start = gather.taps[-1]
-        running = builder.within(now, start, start + gather.reach(0) + 1)
+        running = builder.within(now, gather.start, gather.start + gather.reach(0) + 1)
         emit, restart = running, builder.last_iteration
-        for at, (_, stride) in enumerate(gather.loops):
+        for at, (_, stride, gaps) in enumerate(gather.loops):
+            reach = gather.reach(at + 1)
+            if gaps:
+                # How far the stream has to run until the loops inside have made this one's step.
+                left = builder.countdown(f"left{at}", np.array([reach + 1, *gaps]), emit)
+                restart = builder.all_of(emit, builder.compute("eq", left, 0))
+                running = emit = builder.all_of(emit, builder.compute("le", left, reach))
+                continue
             # How far the stream has run since this loop last stepped.
             phase = builder.counter(f"phase{at}", stride, running, restart)
-            emit = builder.all_of(emit, builder.compute("le", phase, gather.reach(at + 1)))
-            inner = gather.loops[at + 1][1] if at + 1 < len(gather.loops) else 1
-            if stride % inner:
+            emit = builder.all_of(emit, builder.compute("le", phase, reach))
+            if any(stride % inner.stride for inner in gather.loops[at + 1 : at + 2]):
                 restart = builder.any_of(restart, builder.compute("eq", phase, stride - 1))
         taps = builder.concat(words[::-1])
         self._step_where(emit)

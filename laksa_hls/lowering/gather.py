@@ -193,31 +193,62 @@ def _box(offsets: Integers) -> tuple[list[int], list[Integers]] | None:
     return shape, strides
 
 
+class Moves(NamedTuple):
+    """How a loop moves a footprint, in tokens."""
+
+    count: int
+    stride: int
+    """From one step to the next; the least, if they differ."""
+    gaps: tuple[int, ...] = ()
+    """All of them, if they differ."""
+
+    @property
+    def reach(self) -> int:
+        return sum(self.gaps) if self.gaps else (self.count - 1) * self.stride
+
+
 class DelayLine(Gather):
     """Takes a token in every iteration, and gives a footprint when its last token has come."""
 
     @cached_property
-    def loops(self) -> list[tuple[int, int]]:
-        """(count, stride) of the step loops, with those that run on from each other joined."""
-        loops: list[tuple[int, int]] = []
+    def loops(self) -> list[Moves]:
+        """The step loops, with those that run on evenly from each other joined."""
+        loops: list[Moves] = []
         for loop, count in enumerate(self.footprint.counts):
-            stride = self.motion.strides.get(loop, 0)
-            if count > 1:
-                joined = loops and loops[-1][1] == count * stride
-                loops.append((count * (loops.pop()[0] if joined else 1), stride))
+            stride, outer = self.motion.strides.get(loop, 0), loops[-1] if loops else None
+            if count > 1 and loop in self.motion.uneven_loops:
+                gaps = np.diff(self._moved({loop: np.arange(count)}))
+                loops.append(Moves(count, int(gaps.min()), tuple(gaps.tolist())))
+            elif count > 1 and outer and not outer.gaps and outer.stride == count * stride:
+                loops[-1] = Moves(outer.count * count, stride)
+            elif count > 1:
+                loops.append(Moves(count, stride))
         return loops
 
+    def _moved(self, steps: Mapping[int, Integers]) -> Integers:
+        """With the other loops at their first step."""
+        return self.motion.evaluate({loop: np.array(0) for loop in self.motion.loops} | {**steps})
+
     def reach(self, start: int) -> int:
-        return sum((count - 1) * stride for count, stride in self.loops[start:])
+        return sum(moves.reach for moves in self.loops[start:])
+
+    @cached_property
+    def start(self) -> int:
+        """The iteration that gives the first footprint."""
+        return self.taps[-1] + int(self._moved({}))
 
     @property
     def applies(self) -> bool:
-        forward = (stride > self.reach(at + 1) for at, (_, stride) in enumerate(self.loops))
-        return not self.motion.uneven_loops and self.taps[-1] >= 0 and all(forward)
+        are_apart = all(len(Index((term,)).loops) == 1 for term in self.motion.terms)
+        return (
+            are_apart
+            and self.start >= 0
+            and all(moves.stride > self.reach(at + 1) for at, moves in enumerate(self.loops))
+        )
 
     @cached_property
     def iterations(self) -> int:
-        return max(self.source.tokens, self.taps[-1] + self.reach(0) + 1)
+        return max(self.source.tokens, self.start + self.reach(0) + 1)
 
     @property
     def lead(self) -> int:

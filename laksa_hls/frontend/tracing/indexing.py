@@ -1,5 +1,6 @@
 """Subscripts, and look-ups in tables."""
 
+import math
 import operator
 from typing import Any
 
@@ -13,7 +14,7 @@ from laksa_hls.dialects.runs import Run, few_runs
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.tracing.bodies import Body
 from laksa_hls.frontend.tracing.calls import Selection, implements
-from laksa_hls.frontend.tracing.dtypes import boolean, i64, integer
+from laksa_hls.frontend.tracing.dtypes import Shape, boolean, i64, integer
 from laksa_hls.frontend.tracing.elementwise import broadcast_access, clip, common_shape, where
 from laksa_hls.frontend.tracing.nodes import Compute
 from laksa_hls.frontend.tracing.shaping import broadcast_to, concatenate, ravel, reshape, sliced
@@ -24,6 +25,9 @@ from laksa_hls.frontend.tracing.tensor import (
     derive,
     exact_range,
 )
+
+_RUNS_OF_A_PAD = 3
+"""A window that gives elements again needs cycles to fill, which so few slices are worth."""
 
 
 @implements(operator.getitem)
@@ -136,7 +140,7 @@ def take(table: Operand, indices: Operand, axis: int | None = None) -> Tensor:
     shape = (*source.shape[:along], *picks.shape, *source.shape[along + 1 :])
     if picks.node.values is not None:
         positions = [_position(int(pick), source.shape[along]) for pick in picks.node.values.flat]
-        if runs := few_runs(positions):
+        if (runs := few_runs(positions)) and not _suits_a_window(runs, shape[along + picks.ndim :]):
             return reshape(concatenate([_run(source, run, along) for run in runs], along), shape)
         picks = as_tensor(np.reshape(positions, picks.shape))
         span = exact_range(picks, "an index")
@@ -149,6 +153,14 @@ def take(table: Operand, indices: Operand, axis: int | None = None) -> Tensor:
     before, after = grid[:along], grid[along + picks.ndim :]
     places = reshape(_places(picks, span, source.shape[along]), (*picks.shape, *[1] * len(after)))
     return _look_up(source, [*before, places, *after])
+
+
+def _suits_a_window(runs: list[Run], inner: Shape) -> bool:
+    """One window does for all runs that only move forward, unless they could have more lanes."""
+    positions = [run.first + run.step * at for run in runs for at in range(run.length)]
+    has_lanes = math.prod(inner) == 1 and all(run.length % 2 == 0 for run in runs)
+    most = 1 if len(set(positions)) == len(positions) else _RUNS_OF_A_PAD
+    return len(runs) > most and not has_lanes and positions == sorted(positions)
 
 
 def _places(picks: Tensor, span: Range, extent: int) -> Tensor:

@@ -86,7 +86,7 @@ class Body:
         self.scalars: dict[SSAValue, Expression] = {}
         self.arrays: dict[SSAValue, Array | Constant] = {}
         self.mutable: set[str] = set()
-        self._named: dict[Block, dict[Hashable, list[SSAValue]]] = {}
+        self._named: dict[Block, dict[tuple[str | None, type], list[SSAValue]]] = {}
         self._pending: dict[SSAValue, None] = {}
         """Values that read an array which may change before their user is written."""
 

@@ -54,11 +54,12 @@ class WindowLoop:
         lines, sweep = scope.lasting(form, ["lines"]), self._sweep()
         flushed = f"{self._trip} < {tokens} ? {token.text} : {token.type}()"
         scope.line(f"{lines}.shift({flushed if tokens < self._gather.iterations else token.text});")
+        moved = self._moved(sweep)
         with scope.block() as due:
             self._name_loops(sweep)
             yield lines, sweep
         lead = f"{self._gather.taps[-1]} + " if self._gather.taps[-1] else ""
-        scope.branch(BOOL.named(f"{self._trip} == {lead}{sweep}.moved"), due)
+        scope.branch(BOOL.named(f"{self._trip} == {lead}{moved}"), due)
 
     @contextmanager
     def _ring(self, gather: RingBuffer) -> Iterator[tuple[str, str]]:
@@ -76,28 +77,34 @@ class WindowLoop:
         scope.line(f"{pace}.step({self._trip});")
         with scope.block() as due:
             self._name_loops(sweep)
-            moves = [f"{sweep}.moved", *(move.text for move in self._uneven_moves())]
+            moves = [self._moved(sweep)]
             if banks.number > 1:
-                steps = [
-                    Expression(f"{sweep}[{at}]", Range(0, count - 1), "int")
-                    for at, count in enumerate(gather.footprint.counts)
-                ]
-                moves = [
-                    ", ".join(_value(index, steps).text for index in (banks.row, banks.column))
-                ]
-            scope.line(f"{ring}.fetch({' + '.join(moves)});")
+                moves = [_value(at, self._steps(sweep)).text for at in (banks.row, banks.column)]
+            scope.line(f"{ring}.fetch({', '.join(moves)});")
             yield ring, sweep
         scope.branch(BOOL.named(f"{pace}.gives"), due)
         scope.line(f"if ({pace}.takes) {ring}.put({pace}.taken, {self._token.text});")
 
-    def _uneven_moves(self) -> Iterator[Expression]:
-        motion, loops = self._gather.motion, list(map(self._body.get, self._op.loops))
+    def _moved(self, sweep: str) -> str:
+        uneven = (move.within(cpp.SUM) for move in self._uneven_moves(self._steps(sweep)))
+        return " + ".join([f"{sweep}.moved", *uneven])
+
+    def _steps(self, sweep: str) -> list[Expression]:
+        counts = enumerate(self._gather.footprint.counts)
+        return [Expression(f"{sweep}[{at}]", Range(0, count - 1), "int") for at, count in counts]
+
+    def _uneven_moves(self, loops: list[Expression]) -> Iterator[Expression]:
+        motion = self._gather.motion
         if divided := tuple(term for term in motion.terms if isinstance(term[0], Quotient)):
             yield _value(Index(divided), loops)
         for entry, factor in motion.terms:
             if isinstance(entry, Entry):
-                table = Constant("order", entry.values * factor, i32)
+                table = Constant(self._table_name(entry), entry.values * factor, i32)
                 yield self._body.entry(table, [_value(entry.inner, loops)])
+
+    def _table_name(self, entry: Entry) -> str:
+        is_one_of_several = len(self._gather.motion.entries) > 1
+        return f"{self._names[min(entry.inner.loops)]}_" * is_one_of_several + "order"
 
     def _rest(self) -> int:
         """The fewest trips between storing a word in the ring and loading it."""
@@ -123,10 +130,8 @@ class WindowLoop:
 
     def _name_loops(self, sweep: str) -> None:
         """Those that are read get a variable."""
-        body, gather = self._body, self._gather
-        read = gather.motion.uneven_loops.union(*(index.loops for index in self._formulas[1:]))
-        for at, index in enumerate(self._op.loops):
-            value = Expression(f"{sweep}[{at}]", Range(0, gather.footprint.counts[at] - 1), "int")
+        body, read = self._body, {loop for index in self._formulas[1:] for loop in index.loops}
+        for at, (index, value) in enumerate(zip(self._op.loops, self._steps(sweep), strict=True)):
             body.scalars[index] = body.variable(value, index) if at in read else value
 
     def _window(self, buffer: str) -> None:
