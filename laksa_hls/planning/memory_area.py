@@ -1,16 +1,20 @@
 """What a memory or a channel takes, for each kind of storage that it could have."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from xdsl.dialects.builtin import IntegerAttr
 
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import unpack_array
+from laksa_hls.scheduling.loops import CYCLE
 from laksa_hls.targets import Target
 
 _BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 _MOST_REGISTER_WORDS = 4
+_LUT_WORDS, _SINGLE_PORT_WORDS = 64, 256
+"""A slice joins up to so many words of LUTs with its own multiplexers, if they have one port."""
 
 
 class Memory(NamedTuple):
@@ -56,6 +60,25 @@ def memory_of(target: Target, op: laksa.MemoryOp) -> Memory:
     # A slice joins a few LUTs with multiplexers of its own.
     luts = _distinct_columns(op) * (parts + (parts - 1) // 4)
     return Memory(luts * op.copies, _blocks(op.words, bits) * op.copies)
+
+
+def single_port_luts(target: Target, op: laksa.MemoryOp) -> int | None:
+    """If a scheduled RAM of LUTs does with one address, as a delay line can.
+
+    It stores where it loaded a cycle before, so the word can be read in the cycle of the store,
+    without a clock. The schedule has left as much time for a block RAM's output.
+    """
+    users = sorted((use.operation for use in op.handle.uses), key=lambda user: user.name)
+    fits = target.lut_inputs == 6 and 2 * target.delays.lut_ns <= target.delays.memory_ns
+    match users:
+        case [laksa.LoadOp() as load, laksa.StoreOp() as store] if fits:
+            loaded, stored = (
+                cast(IntegerAttr, user.attributes[CYCLE]).value.data for user in users
+            )
+            is_in_place = load.address is store.address and stored == loaded + 1
+            if is_in_place and _LUT_WORDS < op.words <= _SINGLE_PORT_WORDS:
+                return op.word.data.total_bits * math.ceil(op.words / _LUT_WORDS)
+    return None
 
 
 def mux_luts(target: Target, ways: int, bits: int) -> int:

@@ -10,7 +10,7 @@ from laksa_hls.config import NodePin
 from laksa_hls.dialects import laksa
 from laksa_hls.planning.area import Area, fifo_area, logic_area, prices, register_area
 from laksa_hls.planning.design import Channel, Design, Process
-from laksa_hls.planning.memory_area import Memory, memory_of, registers_luts
+from laksa_hls.planning.memory_area import Memory, memory_of, registers_luts, single_port_luts
 from laksa_hls.report import Budget, Resources
 from laksa_hls.targets import Target
 
@@ -111,6 +111,8 @@ def _stored(target: Target, store: _Store, memory: Memory) -> Resources:
     else:
         kind = store.storage.data if store.storage else "lut"
         kind = "lut" if kind == "registers" and store.contents is not None else kind
+        if kind == "lut" and (luts := single_port_luts(target, store)):
+            return _resources(Area(luts), lutram=luts)
         depth, bits, copies = store.words, store.word.data.total_bits, store.copies
     if kind == "registers":
         return _resources(Area(registers_luts(target, depth, bits, copies), ff=depth * bits))

@@ -6,6 +6,8 @@ module laksa_ram #(
   parameter int COPIES = 1,
   parameter STYLE = "distributed",
   parameter FILE = "",  // the words that it starts with; a reset does not bring them back
+  // If write_address_i is always the last cycle's read address, the word is read there, unclocked.
+  parameter bit ONE_PORT = 1'b0,
   localparam int BITS = DEPTH > 1 ? $clog2(DEPTH) : 1
 ) (
   input  logic clk_i,
@@ -25,7 +27,7 @@ module laksa_ram #(
       if (write_i) words[write_address_i] <= write_data_i;
       if (read_i) word_q <= words[read_address_i[copy*BITS +: BITS]];
     end
-    assign read_data_o[copy*WIDTH +: WIDTH] = word_q;
+    assign read_data_o[copy*WIDTH +: WIDTH] = ONE_PORT ? words[write_address_i] : word_q;
   end
 
   wire logic unused = &{1'b0, STYLE};  // only synthesis reads it

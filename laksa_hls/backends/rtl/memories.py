@@ -11,6 +11,8 @@ from laksa_hls.backends.rtl.views import Instance, Section
 from laksa_hls.backends.values import ValueNames
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Integers, Lanes, unpack_array
+from laksa_hls.planning.memory_area import single_port_luts
+from laksa_hls.targets import Target
 
 RAM_STYLES = {"registers": '"registers"', "lut": '"distributed"', "bram": '"block"'}
 _ROM_STYLES = {**RAM_STYLES, "registers": RAM_STYLES["lut"]}
@@ -53,7 +55,7 @@ class Memories:
         word = signals.word(name, lanes, memory.word.data.bits, stage)
         self._stores[memory].append(_Store(enable, self._address(op, stage, 1), word))
 
-    def instantiate(self) -> None:
+    def instantiate(self, target: Target) -> None:
         for memory, net in self._words.items():
             name, word = self._names[memory.handle], memory.word.data
             parameters: dict[str, int | str] = {
@@ -87,6 +89,9 @@ class Memories:
             instance = self._names.namer.claim(f"u_{name}")
             is_large = memory.words > _SMALL_ROM or (word.bits == 1 and word.width > _SMALL_ROM)
             apart = module == "laksa_rom" and storage != "bram" and is_large
+            if storage == "lut" and single_port_luts(target, memory):
+                # Merged with its address register, it would be taken for a RAM with two ports.
+                parameters["ONE_PORT"], apart = "1'b1", True
             self.section.items.append(
                 Instance(module, instance, parameters, wires, stays_apart=apart)
             )

@@ -16,6 +16,7 @@ from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Lanes, lanes_of, unpack_array
 from laksa_hls.planning.design import Process
 from laksa_hls.scheduling.operators import latency_of
+from laksa_hls.targets import Target
 
 _LARGE_LANES = 600
 """Summed over its operations. Inlined, a few such modules make functions that g++ chokes on."""
@@ -25,7 +26,7 @@ WRITE_PINS = {"room": "i", "reserve": "o", "push": "o", "data": "o"}
 
 
 class ProcessModule:
-    def __init__(self, name: str, process: Process) -> None:
+    def __init__(self, name: str, process: Process, target: Target) -> None:
         self._pipeline = pipeline = process.pipeline
         self._names = names = ValueNames(process, (name, f"u_{process.name}"))
         self._signals = signals = Signals(pipeline, names)
@@ -51,7 +52,7 @@ class ProcessModule:
         for section, _, ii, _ in pipeline.sections:
             if isinstance(section, laksa.SectionOp):
                 self._handshake.section(self._condition(section.guard, pipeline.issue), ii)
-        self._memories.instantiate()
+        self._memories.instantiate(target)
 
         sections = [signals.state, *signals.stages, self._memories.section]
         sections = [*self._handshake.around(sections)]

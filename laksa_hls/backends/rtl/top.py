@@ -37,7 +37,7 @@ def emit_rtl(design: Design, top: str | None = None) -> Rtl:
             spare = ["TDATA"] * (port.lanes * port.bits < port.data_bits)
             unused += [f"{port.name}_{pin}" for pin in (*spare, "TLAST", "TKEEP", "TSTRB")]
     for process in design.processes:
-        built = ProcessModule(f"{design.top}_{process.name}", process)
+        built = ProcessModule(f"{design.top}_{process.name}", process, design.target)
         modules.append(built.module)
         files |= built.files
         sections.append(_process_instance(process, built))
