@@ -10,7 +10,11 @@ _RECIPROCAL_BITS = 32
 
 
 def absolute(builder: Builder, value: Value) -> Value:
-    magnitude = negated_if(builder, builder.compute("lt", value, 0), value)
+    """Inverting and then adding 1 takes one LUT a bit, where negating and choosing take two."""
+    is_negative = builder.compute("lt", value, 0)
+    below = builder.select(is_negative, builder.compute("xor", value, -1), value)
+    below = builder.assume(below, Range(0, max(~value.range.low, value.range.high)))
+    magnitude = builder.compute("add", below, is_negative)
     return builder.assume(magnitude, Range(0, max(-value.range.low, value.range.high)))
 
 
