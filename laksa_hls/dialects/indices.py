@@ -147,7 +147,7 @@ class Index(AffineSum[Atom]):
     def tabulated(values: Integers, indices: Sequence["Index"]) -> "Index":
         """`values[indices]`: by a formula or a table for each axis, or else by one table."""
         first, shape = int(values.flat[0]), values.shape
-        grid = np.indices(shape, sparse=True)
+        grid: Sequence[Integers] = np.indices(shape, sparse=True)
         edges = [
             values[tuple(along * (other == axis) for other in range(len(shape)))] - first
             for axis, along in enumerate(grid)

@@ -15,11 +15,13 @@ from laksa_hls.dialects.arith import SCALAR_OPS
 from laksa_hls.dialects.builtin import shape_of
 from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.locations import error_at
+from laksa_hls.dialects.tensor import ReshapeOp
 
 _IN_TERM = arith.ConstantOp | affine.ApplyOp | tensor.ExtractOp
 _IN_LANE = _IN_TERM | kernel.ReductionOp | kernel.AccumulateOp
-_IN_BRANCH = _IN_TERM | kernel.ReadOp | kernel.WriteOp | kernel.LanesOp | kernel.EdgeOp
-_IN_TRIP = _IN_BRANCH | kernel.WindowOp | tensor.ConcatOp | scf.IfOp
+_ON_TOKENS = kernel.ReadOp | kernel.WriteOp | kernel.LanesOp | tensor.ConcatOp | ReshapeOp
+_IN_BRANCH = _IN_TERM | _ON_TOKENS | kernel.EdgeOp
+_IN_TRIP = _IN_BRANCH | kernel.WindowOp | scf.IfOp
 
 
 class TileNest(NamedTuple):

@@ -12,6 +12,8 @@ from xdsl.ir import Operation, SSAValue
 from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.syntax import declarative
 
+ReshapeOp = CollapseShapeOp | ExpandShapeOp
+
 
 def repeated_element(pad: PadOp) -> ExtractOp | None:
     """Where the pad's body reads its fill, if that is from the padded tensor itself."""

@@ -62,6 +62,9 @@ class PreparedKernel:
 
     def planner(self, options: Options) -> Planner:
         around = self._around
+        hosts = {name: node.name for node in self.graph.nodes for name in node.merged}
+        pins = {hosts.get(name, name): pin for name, pin in options.nodes.items()}
+        options = options.model_copy(update={"nodes": pins})
         check_pins(
             options, [node.name for node in self.graph.nodes], around.written if around else ()
         )

@@ -102,6 +102,8 @@ class _Expansion:
                     self._expand(
                         op.true_region.block.ops, builder.all_of(enable, self._condition(op.cond))
                     )
+                case tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
+                    self._tensors[op.result] = self._tensor(op.src)
                 case tensor.ConcatOp():
                     self._tensors[op.result] = self._concat(op)
                 case arith.SelectOp() if shape_of(op.result.type):

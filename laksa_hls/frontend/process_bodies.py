@@ -19,6 +19,7 @@ from laksa_hls.dialects.kernel import KernelOp
 from laksa_hls.dialects.kernel_nests import is_planned, tile_nest
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.slices import Window
+from laksa_hls.dialects.tensor import ReshapeOp
 from laksa_hls.frontend.types import check_foldable_type
 
 _Linalg = linalg.GenericOp | linalg.YieldOp | linalg.IndexOp
@@ -33,7 +34,11 @@ def check_process(process: dfg.ProcessOp) -> None:
         return
     if planned := is_planned(process):
         tile_nest(process)
-    check_body(process.body, "a process", KernelOp | ConcatOp if planned else Reshaping | YieldOp)
+    check_body(
+        process.body,
+        "a process",
+        KernelOp | ConcatOp | ReshapeOp if planned else Reshaping | YieldOp,
+    )
 
 
 def check_body(body: Region, holder: str, also: UnionType | type = ReturnOp) -> None:

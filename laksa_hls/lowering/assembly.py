@@ -13,11 +13,11 @@ from laksa_hls.dialects.dfg import InputType, OutputType, RegionOp
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.region_ports import declare_ports
 from laksa_hls.lowering.blocks import finishing_stages
-from laksa_hls.lowering.chains import Chain
+from laksa_hls.lowering.chains import Chain, Joint
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.gather import Gather
 from laksa_hls.lowering.graph.expressions import Stream
-from laksa_hls.lowering.graph.nodes import AnyNode, Graph
+from laksa_hls.lowering.graph.nodes import AnyNode, Concat, Graph
 from laksa_hls.lowering.network import Network, Tap
 from laksa_hls.lowering.stages import Link, Stage
 from laksa_hls.ports import Port
@@ -101,16 +101,13 @@ _Unit = tuple[AnyNode, Stage, tuple[Feed, ...], list[Stream]]
 
 def _units(graph: Graph, plan: Plan) -> list[_Unit]:
     readers, units = graph.readers(), list[_Unit]()
-    groups = _with_epilogues(graph, plan)
-    for group in _chained(groups) if plan.is_eager else groups:
+    for group in _chained(_with_epilogues(graph, plan), plan):
         if not isinstance(group, Chain):
             choice = plan.choices[group]
             units.append((group, cast(Stage, choice.body), choice.feeds, group.outputs))
             continue
-        nodes, inner = (
-            [member.node.unpadded or member.node for member in group.members],
-            group.streams,
-        )
+        head, inner = group.head.node, group.streams
+        nodes = [head.unpadded or head, *(follower.node for follower in group.followers)]
         feeds = (feed for node in nodes for feed in plan.choices[node].feeds)
         taken = tuple(feed for feed in feeds if feed.stream not in inner)
         given = [s for s in inner if not readers[s] or not set(readers[s]) <= set(nodes)]
@@ -134,7 +131,7 @@ def _with_epilogues(graph: Graph, plan: Plan) -> list[Chain | AnyNode]:
             continue
         reader, *others = {reader for stream in node.outputs for reader in readers[stream]}
         chain, tail = (
-            Chain((tiled[node],)),
+            Chain(tiled[node]),
             None if others or reader in heads else tiled.get(reader),
         )
         if tail and _is_epilogue(tiled[node], tail) and (longer := chain.followed_by([tail])):
@@ -149,21 +146,37 @@ def _is_epilogue(head: Tiled, tail: Tiled) -> bool:
     return head.node.reduces and not tail.node.reduces and all(read.is_in_order for read in own)
 
 
-def _chained(groups: Sequence[Chain | AnyNode]) -> list[Chain | AnyNode]:
-    """Each joins the last of those that it reads, so that no path leaves a chain and comes back."""
+def _chained(groups: Sequence[Chain | AnyNode], plan: Plan) -> list[Chain | AnyNode]:
+    """Each joins the last of those that it reads, so that no path leaves a chain and comes back.
+
+    Unless the plan is eager, it must read nothing else and not reduce, so it holds nothing up.
+    """
     joined: list[Chain | AnyNode] = []
     makers: dict[Stream, int] = {}
     for group in groups:
         place = len(joined)
         joined.append(group)
-        if isinstance(group, Chain):
-            last = max((makers.get(read.stream, -1) for read in group.operands), default=-1)
-            before = joined[last] if last >= 0 else None
-            if isinstance(before, Chain) and (longer := before.followed_by(group.members)):
-                joined[(place := last)] = longer
-                joined.pop()
+        members = group.members if isinstance(group, Chain) else _joints(group, plan)
+        reads = (
+            [read.stream for read in group.operands] if isinstance(group, Chain) else group.inputs
+        )
+        sources = {makers.get(stream, -1) for stream in reads}
+        before = joined[last] if (last := max(sources, default=-1)) >= 0 else None
+        is_light = len(sources) == 1 and not (isinstance(group, Chain) and group.head.node.reduces)
+        may_join = members and (plan.is_eager or is_light)
+        if may_join and isinstance(before, Chain) and (longer := before.followed_by(members)):
+            joined[(place := last)] = longer
+            joined.pop()
         makers |= dict.fromkeys(group.streams if isinstance(group, Chain) else group.outputs, place)
     return joined
+
+
+def _joints(node: AnyNode, plan: Plan) -> tuple[Joint, ...]:
+    """The node as a member of a chain, if it can be one."""
+    stage = cast(Stage, plan.choices[node].body)
+    if isinstance(node, Concat) and stage.inputs[0].lanes < stage.outputs[0].lanes:
+        return (Joint(node, stage.inputs, stage.outputs),)
+    return ()
 
 
 class _Wiring:

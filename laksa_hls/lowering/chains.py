@@ -11,7 +11,9 @@ from xdsl.ir import SSAValue
 from laksa_hls.dialects import kernel
 from laksa_hls.lowering.compute import Operand, Tiled
 from laksa_hls.lowering.graph.expressions import Stream
-from laksa_hls.lowering.stages import Stage, StageWriter
+from laksa_hls.lowering.graph.nodes import Concat
+from laksa_hls.lowering.routing import abreast
+from laksa_hls.lowering.stages import Link, Stage, StageWriter
 from laksa_hls.lowering.tiles import Tile
 from laksa_hls.lowering.tiling import MOST_UNROLLED, Tiling
 from laksa_hls.names import identifier
@@ -20,59 +22,95 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Chain:
-    """Each node after the first computes a tile whenever that has finished one of its own."""
+class Joint:
+    """A concatenation that takes whole rows of all its parts at once, and so is only wires."""
 
-    members: tuple[Tiled, ...]
+    node: Concat
+    inputs: Sequence[Link]
+    outputs: Sequence[Link]
+
+    def write(self, writer: StageWriter, given: dict[Stream, SSAValue]) -> None:
+        for (stream, parts), link in zip(self.node.parts.items(), self.outputs, strict=True):
+            rows = self.node.rows // link.tokens
+            shapes = ([rows, part.size // self.node.rows] for part in parts)
+            joined = abreast(
+                writer, list(map(writer.reshape, [given[part] for part in parts], shapes))
+            )
+            joined.name_hint = identifier(stream.name)
+            given[stream] = writer.reshape(joined, [link.lanes])
+
+
+Member = Tiled | Joint
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Each follower computes a tile whenever the head has finished one of its own."""
+
+    head: Tiled
+    followers: tuple[Member, ...] = ()
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return self.head, *self.followers
+
+    @property
+    def _tiled(self) -> list[Tiled]:
+        return [member for member in self.members if isinstance(member, Tiled)]
 
     @cached_property
-    def _lanes(self) -> dict[Stream, int]:
+    def _links(self) -> dict[Stream, Link]:
         """Of each stream that it makes."""
-        return {s: member.tiling.lanes for member in self.members for s in member.node.outputs}
+        pairs = (zip(member.node.outputs, member.outputs, strict=True) for member in self.members)
+        return dict(itertools.chain.from_iterable(pairs))
 
     @property
     def streams(self) -> list[Stream]:
-        return list(self._lanes)
+        return list(self._links)
 
     @property
     def operands(self) -> list[Operand]:
         """Those that come through ports."""
-        operands = (operand for member in self.members for operand in member.operands)
-        return [operand for operand in operands if operand.stream not in self._lanes]
+        operands = (operand for member in self._tiled for operand in member.operands)
+        return [operand for operand in operands if operand.stream not in self._links]
 
-    def followed_by(self, others: Sequence[Tiled]) -> "Chain | None":
+    def followed_by(self, others: Sequence[Member]) -> "Chain | None":
         """If each needs, of the chain's results, only those of the same trip."""
-        longer, head = Chain((*self.members, *others)), self.members[0].tiling
-        fits = all(
-            member.tiling.steps == member.tiling.of_results.steps == head.of_results.steps
-            and (head.steps == member.tiling.steps or not member.node.reduces)
-            and all(
-                read.footprint.lies_in_tokens(read.stream, longer._lanes[read.stream])
-                and read.footprint.steps == member.tiling.steps
-                for read in member.operands
-                if read.stream in longer._lanes
-            )
-            for member in others
-        )
+        longer = Chain(self.head, (*self.followers, *others))
         nests = all(inner % outer == 0 for outer, inner in itertools.pairwise(longer._cuts))
-        in_order = not any(m.tiling.is_block or m.tiling.is_ragged for m in longer.members)
-        return longer if fits and nests and in_order else None
+        in_order = not any(m.tiling.is_block or m.tiling.is_ragged for m in longer._tiled)
+        return longer if nests and in_order and all(map(longer._suits, others)) else None
+
+    def _suits(self, member: Member) -> bool:
+        if isinstance(member, Joint):
+            return list(map(self._links.get, member.node.inputs)) == list(member.inputs)
+        head, own = self.head.tiling, member.tiling
+        return (
+            own.steps == own.of_results.steps == head.of_results.steps
+            and (head.steps == own.steps or not member.node.reduces)
+            and all(
+                read.footprint.lies_in_tokens(read.stream, self._links[read.stream].lanes)
+                and read.footprint.steps == own.steps
+                for read in member.operands
+                if read.stream in self._links
+            )
+        )
 
     def stage(self, outputs: Sequence[Stream]) -> Stage:
         """`outputs` are those of its streams that others read."""
-        head, *followers = self.members
+        head, followers = self.head, self.followers
         node, names = head.node, [follower.node.name for follower in followers]
         if len(names) > _MOST_NAMED:
             names = [f"{len(names)} more nodes up to {names[-1]}"]
         origin = ", then ".join([node.origin, *names])
         sequential = node.reduces and not node.is_associative
         note = "takes each result's terms one at a time, to keep their order" * sequential
-        if (points := max(member.tiling.points for member in self.members)) > MOST_UNROLLED:
+        if (points := max(member.tiling.points for member in self._tiled)) > MOST_UNROLLED:
             note = f"unrolls {points:,} points at once, which may be more than Vitis HLS accepts"
-        links = {
-            s: link for m in self.members for s, link in zip(m.node.outputs, m.outputs, strict=True)
-        }
-        ends = [operand.link for operand in self.operands], [links[stream] for stream in outputs]
+        ends = (
+            [operand.link for operand in self.operands],
+            [self._links[stream] for stream in outputs],
+        )
         return Stage(
             node.name,
             origin,
@@ -86,12 +124,12 @@ class Chain:
     @cached_property
     def _cuts(self) -> list[int]:
         """How many tiles of results a loop of any node and those around it make."""
-        counts = (member.tiling.of_results.counts for member in self.members)
+        counts = (member.tiling.of_results.counts for member in self._tiled)
         return sorted({cut for some in counts for cut in _prefixes(some)})
 
     def _write(self, writer: StageWriter, outputs: Sequence[Stream]) -> None:
         """A loop of the first node is split where one of another ends within it."""
-        head, *followers = self.members
+        head, followers = self.head, self.followers
         node, tiling = head.node, head.tiling
         prefixes = _prefixes(tiling.of_results.counts)
         loops: list[tuple[str, int]] = []
@@ -129,6 +167,9 @@ class Chain:
             compute(head, places, reducing)
             with writer.when(writer.edge(kernel.LastOp, reducing)):
                 for follower in followers:
+                    if isinstance(follower, Joint):
+                        follower.write(writer, given)
+                        continue
                     terms = follower.node.extents[follower.node.parallel :]
                     compute(follower, places_of(follower.tiling.of_results) + [[]] * len(terms), ())
                 for position, stream in enumerate(outputs):
@@ -138,7 +179,7 @@ class Chain:
 
 
 def stage_of(tiled: Tiled) -> Stage:
-    return Chain((tiled,)).stage(tiled.node.outputs)
+    return Chain(tiled).stage(tiled.node.outputs)
 
 
 def _prefixes(counts: Sequence[int]) -> list[int]:

@@ -196,7 +196,7 @@ def _box(offsets: Integers) -> tuple[list[int], list[Integers]] | None:
 class Moves(NamedTuple):
     """How a loop moves a footprint, in tokens."""
 
-    count: int
+    steps: int
     stride: int
     """From one step to the next; the least, if they differ."""
     gaps: tuple[int, ...] = ()
@@ -204,7 +204,7 @@ class Moves(NamedTuple):
 
     @property
     def reach(self) -> int:
-        return sum(self.gaps) if self.gaps else (self.count - 1) * self.stride
+        return sum(self.gaps) if self.gaps else (self.steps - 1) * self.stride
 
 
 class DelayLine(Gather):
@@ -220,7 +220,7 @@ class DelayLine(Gather):
                 gaps = np.diff(self._moved({loop: np.arange(count)}))
                 loops.append(Moves(count, int(gaps.min()), tuple(gaps.tolist())))
             elif count > 1 and outer and not outer.gaps and outer.stride == count * stride:
-                loops[-1] = Moves(outer.count * count, stride)
+                loops[-1] = Moves(outer.steps * count, stride)
             elif count > 1:
                 loops.append(Moves(count, stride))
         return loops

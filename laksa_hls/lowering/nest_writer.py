@@ -1,5 +1,6 @@
 """Writes the body of a planned process."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -27,6 +28,7 @@ from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.dfg_types import ElementType
 from laksa_hls.dialects.indices import Index, Quotient
 from laksa_hls.dialects.lanes import Integers
+from laksa_hls.dialects.tensor import reshape_ops
 from laksa_hls.names import distinct
 
 INDEX = IndexType()
@@ -141,6 +143,11 @@ class NestWriter:
     def extract(self, source: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
         types = [element_type_of(source.type)]
         return self.add(tensor.ExtractOp, [source, *indices], types)[0]
+
+    def reshape(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
+        for op in reshape_ops(value, [math.prod(shape)], shape):
+            (value,) = self.append(op)
+        return value
 
     def cast(self, value: SSAValue, type: Attribute) -> SSAValue:
         """The same bits; to or from an index, the same signed number."""

@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import IntegerAttr, TensorType, i1, i64
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import kernel
-from laksa_hls.dialects.builtin import element_type_of
+from laksa_hls.dialects.builtin import element_type_of, shape_of
 from laksa_hls.dialects.dfg import LoopOp
 from laksa_hls.lowering.graph.nodes import Concat, Pad
 from laksa_hls.lowering.nest_writer import INDEX
@@ -120,9 +120,7 @@ def concat_stages(node: Concat) -> Iterator[Stage]:
                     writer.take(position, bits=stream.bits, shape=[rows, length])
                     for position, length in enumerate(lengths, result * len(lengths))
                 ]
-                joined = TensorType(element_type_of(parts[0].type), [rows, sum(lengths)])
-                (token,) = writer.append(tensor.ConcatOp(parts, IntegerAttr(1, i64), joined))
-                writer.give(result, token)
+                writer.give(result, abreast(writer, parts))
 
     forms = [(in_turn, [lanes] * len(lengths), lanes) for lanes in divisors(math.gcd(*lengths))]
     forms += [
@@ -144,3 +142,10 @@ def _turn(writer: StageWriter, position: int, start: int, stop: int) -> SSAValue
         (here,) = writer.append(kernel.scalar_op("andi", [begun, here], [i1]))
     here.name_hint = f"in_{writer.process.input_ports[position].name_hint}"
     return here
+
+
+def abreast(writer: StageWriter, parts: Sequence[SSAValue]) -> SSAValue:
+    """Joins the rows of tensors that have as many."""
+    rows, length = shape_of(parts[0].type)[0], sum(shape_of(part.type)[1] for part in parts)
+    joined = TensorType(element_type_of(parts[0].type), [rows, length])
+    return writer.append(tensor.ConcatOp(parts, IntegerAttr(1, i64), joined))[0]

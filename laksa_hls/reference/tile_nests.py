@@ -119,6 +119,8 @@ class PlannedProcess:
                 trips = [self._along(axis, np.arange(source.shape[axis])) for axis in range(loops)]
                 sides = zip(indices, source.shape[loops:], strict=True)
                 return [source[(*trips, *(np.clip(index, 0, size - 1) for index, size in sides))]]
+            case tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
+                return [operands[0].reshape(operands[0].shape[:loops] + shape_of(op.result.type))]
             case tensor.ConcatOp():
                 whole = [
                     np.broadcast_to(part, self._trips + part.shape[loops:]) for part in operands

@@ -1,6 +1,7 @@
 """Sorts and medians."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -21,6 +22,8 @@ _LARGEST_WINDOW = 128
 """Ranking needs a stream of all the windows, where a network reads each one's taps."""
 _MOST_PLANES = 8
 """So few planes are sorted as they pass side by side, where ranking would hold them twice."""
+_LEAST_MERGED = 16
+"""Ranking takes as many comparisons for each element as there are elements."""
 
 
 @implements(np.sort)
@@ -30,7 +33,9 @@ def sort(x: Operand, axis: int = -1) -> Tensor:
     (along,) = axes_of(x, axis)
     if x.node.range and x.shape[along] <= min(_MOST_PLANES, math.prod(x.shape[along + 1 :])):
         return stack(_network(x, [along]), along)
-    return moveaxis(_ranked(moveaxis(x, along, -1), range(x.shape[along])), -1, along)
+    rows, count = moveaxis(x, along, -1), x.shape[along]
+    is_merged = x.node.range and count >= _LEAST_MERGED and count.bit_count() == 1
+    return moveaxis(_merged(rows) if is_merged else _ranked(rows, range(count)), -1, along)
 
 
 @implements(np.median)
@@ -71,6 +76,25 @@ def _ranked(x: Tensor, wanted: range) -> Tensor:
     reduction = Reduction(x.shape[-1:], arith.OrIOp, Access(as_tensor(0).node, ()))
     compute = Compute((Access(chosen.node, loops(chosen.ndim)),), unchanged, None, reduction)
     return derive(compute, chosen.shape[:-1], span, x.dtype)
+
+
+def _merged(x: Tensor) -> Tensor:
+    """A bitonic sort of the last axis. Each stage works on pairs, as many at once as are needed."""
+    merged, count = x, x.shape[-1]
+    for level in range(count.bit_length() - 1):
+        for gap in (1 << level - halvings for halvings in range(level + 1)):
+            pairs = reshape(merged, (-1, count // (2 * gap), 2, gap))
+            first, second = pairs[:, :, 0], pairs[:, :, 1]
+            falls = np.arange(pairs.shape[1])[:, None] * gap >> level & 1 == 1
+            swaps = _called("swaps", (first > second) ^ as_tensor(falls, "falls"))
+            front, back = where(swaps, second, first), where(swaps, first, second)
+            merged = _called("stage", stack([_called("front", front), _called("back", back)], 2))
+    return reshape(merged, x.shape)
+
+
+def _called(name: str, x: Tensor) -> Tensor:
+    x.node.name, x.node.name_depth = name, sys.maxsize
+    return x
 
 
 def _network(x: Tensor, axes: Sequence[int]) -> list[Tensor]:

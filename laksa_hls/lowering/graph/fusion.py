@@ -168,6 +168,7 @@ def _merge(members: Sequence[Compute], extents: Sequence[int], given: set[Stream
         whole.update((Element(r.stream, Index.row_major(extents)), r.value) for r in node.results)
         results += [result for result in node.results if result.stream in given]
     members[-1].results = results
+    members[-1].merged += tuple(name for node in members[:-1] for name in (node.name, *node.merged))
 
 
 def _moving(node: Compute) -> list[int]:

@@ -31,6 +31,8 @@ class Node:
     origin: str
     op: Operation
     """What stands for this node in the source."""
+    merged: tuple[str, ...] = field(default=(), kw_only=True)
+    """The names of other nodes that have become a part of it."""
 
 
 @dataclass(eq=False)

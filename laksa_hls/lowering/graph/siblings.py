@@ -15,7 +15,9 @@ def merge_siblings(graph: Graph) -> None:
         makers |= dict.fromkeys(node.outputs, first)
         if first is node:
             kept.append(node)
-        elif isinstance(first, Compute) and isinstance(node, Compute):
+            continue
+        first.merged += (node.name, *node.merged)
+        if isinstance(first, Compute) and isinstance(node, Compute):
             first.results += node.results
         elif isinstance(first, Concat) and isinstance(node, Concat):
             first.parts |= node.parts

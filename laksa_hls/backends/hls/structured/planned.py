@@ -59,6 +59,8 @@ class PlannedBody(Body):
                 self.scope.branch(condition, body)
             case tensor.ConcatOp() | arith.SelectOp() if shape_of(op.result.type):
                 self._join(op)
+            case tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
+                self.arrays[op.result] = self.token(op.src)
             case tensor.ExtractOp():
                 self._extract(op)
             case kernel.LanesOp():
@@ -107,7 +109,12 @@ class PlannedBody(Body):
             yes, no = (part.of(element).text for part in parts)
             text = f"{truth(self.get(op.cond)).within(LOGICAL)} ? {yes} : {no}"
         joined = Array.token(text, math.prod(shape), element)
-        self.hold(op.result, joined, "joined", f"up_to_{parts[0].text.removesuffix('_token')}")
+        self.hold(
+            op.result,
+            joined,
+            op.result.name_hint or "joined",
+            f"up_to_{parts[0].text.removesuffix('_token')}",
+        )
 
     def _extract(self, op: tensor.ExtractOp) -> None:
         self.bind(op.result, self.element(op.tensor, self.signed(op.indices)))
