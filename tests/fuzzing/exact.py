@@ -1,5 +1,6 @@
 """Evaluates a generated Python kernel on Python's integers, with nothing of the compiler's."""
 
+import math
 import re
 from types import SimpleNamespace
 
@@ -46,6 +47,8 @@ _NUMPY = SimpleNamespace(
     | {
         "array": lambda numbers: np.array(numbers, object),
         "astype": _astype,
+        "round": _each(round),
+        **{name: _each(getattr(math, name)) for name in ("floor", "ceil", "trunc")},
         "floor_divide": _each(lambda a, b: a // b if b else 0),
         "remainder": _each(lambda a, b: a % b if b else 0),
     }

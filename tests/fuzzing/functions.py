@@ -31,6 +31,7 @@ class Function:
     def text(self):
         self._input([self.choices.pick([1, 2, 3, 4, 5, 6, 8]) for _ in self.choices.repeat(1, 3)])
         steps = [self._binary] * 5 + [self._unary, self._move, self._move, self._reduce] * 2
+        steps += [self._pattern, self._gather, self._pairs, self._rounded]
         unread = []
         for _ in self.choices.repeat(1, 5):
             source = self.choices.pick(self._variables[-1:] * 4 + self._variables)
@@ -146,6 +147,50 @@ class Function:
             f"{window}.{choices.pick(['sum', 'max'])}(-1)",
         ]
         return self._define(choices.pick(texts), max(x.bits + 2, 8))
+
+    def _pattern(self, x):
+        """Meets a constant that repeats, and an element beside its padded neighbours."""
+        x = self._define(f"np.tile({x}.ravel()[:9], (11, 2))", x.bits)
+        tile = self._constant([self.choices.between(1, 3) for _ in x.shape])
+        pattern = f"np.tile({tile}, {x.shape})[: {x.shape[0]}, : {x.shape[1]}]"
+        mode = self.choices.pick(["constant", "edge", "reflect"])
+        framed = self._define(f"np.pad({x}, 1, {mode!r})", x.bits)
+        chosen = f"np.where({pattern} > 0, {x}, {framed}[2:, 1:-1] - {framed}[1:-1, :-2])"
+        return self._pick([(chosen, x.bits + 1), (f"{x} + {pattern}", max(x.bits, tile.bits) + 1)])
+
+    def _gather(self, x):
+        """Neighbours at positions that only move forward, as a scaler has them."""
+        x = self._define(f"np.tile({x}.ravel()[:12], (7, 2))", x.bits)
+        rows, columns = (
+            [at for at in range(size - 1) if self.choices.chance(60)] or [0] for size in x.shape
+        )
+        rows, columns = f"np.int64({rows})", f"np.int64({columns})"
+        texts = [
+            f"{x}[{rows}] - {x}[{rows} + 1]",
+            f"{x}[:, {columns}] - {x}[:, {columns} + 1]",
+            f"{x}[np.ix_({rows}, {columns})] - {x}[np.ix_({rows} + 1, {columns} + 1)]",
+        ]
+        return self._define(self.choices.pick(texts), x.bits + 1)
+
+    def _pairs(self, x):
+        """Butterflies, whose results have several readers and are stacked again."""
+        x = self._define(
+            f"np.tile({x}.ravel()[:1], 16) ^ np.tile({x}.ravel(), 16)[:16]", x.bits + 1
+        )
+        if self.choices.chance(20):
+            return self._define(f"np.sort({x})", x.bits)
+        for _ in self.choices.repeat(1, 2):
+            pairs = self._define(f"{x}.reshape(-1, 2, {self.choices.pick([1, 2, 8])})", x.bits)
+            a, b = (self._define(f"{pairs}[:, {side}]", x.bits) for side in (0, 1))
+            low = self._define(f"{a} - {b}", x.bits + 1)
+            x = self._define(f"np.stack([({a} + {b}) ^ {low}, {low} >> 1], 1).ravel()", x.bits + 2)
+        return x
+
+    def _rounded(self, x):
+        x = self._define(f"np.astype({x}, ops.signed(14))", 14)
+        rounding = self.choices.pick(["round", "floor", "ceil", "trunc"])
+        scaled = f"{x} / {self.choices.pick([2, 32, 3, 10, -6])} + {self.choices.pick([0, 0.5])}"
+        return self._define(f"np.astype(np.{rounding}({scaled}), ops.signed(16))", 16)
 
     def _reduce(self, x):
         axis, weights = self.choices.below(len(x.shape)), self._constant([x.shape[-1], 3])

@@ -11,6 +11,8 @@ _PLAIN = ["addi", "subi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxu
 _DIVISIONS = ["divui", "remui", "divsi", "remsi", "floordivsi", "ceildivui", "ceildivsi"]
 _ORDERS = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 _FLOAT_ORDERS = ["oeq", "one", "olt", "oge", "ord", "une", "ule", "ugt", "uno"]
+_FLOAT_UNARY = ["arith.negf", "math.absf"]
+_FLOAT_UNARY += [f"math.{name}" for name in ("floor", "ceil", "trunc", "round", "roundeven")]
 
 
 class Value(NamedTuple):
@@ -118,6 +120,7 @@ class Writer:
         if a.element == FLOAT:
             return self._float_arithmetic(a, b)
         kinds = [self._plain] * 9 + [self._shift, self._shift, self._select, self._select]
+        kinds += [self._through_floats] * (not self.portable)
         return self.choices.pick([*kinds, self._divide, self._unary, self._high, self._rescale])(
             a, b
         )
@@ -181,12 +184,33 @@ class Writer:
             wide = self.apply(f"arith.{operation}", wide, self.constant("i64", number))
         return self.convert(wide, a.element)
 
+    def _through_floats(self, a, b):
+        """Some of these can stay integers, and others only nearly."""
+        value, other = (self.convert(side, FLOAT) for side in (a, b))
+        for _ in self.choices.repeat(1, 4):
+            number = self.choices.pick(
+                ["32.0", "0.5", "3.0", "10.0", "0.1", "-0.75", "0.3", "127.0"]
+            )
+            operand = other if self.choices.chance(20) else self.constant(FLOAT, number)
+            kind = self.choices.pick(["divf", "divf", "mulf", "addf", "subf", "minimumf", "unary"])
+            if kind == "unary":
+                value = self.apply(self.choices.pick(_FLOAT_UNARY), value)
+            else:
+                value = self.apply(f"arith.{kind}", value, operand)
+        value = self.apply(self.choices.pick(_FLOAT_UNARY), value)
+        return self.convert(
+            self.compare(value, other) if self.choices.chance(20) else value, a.element
+        )
+
     def _float_arithmetic(self, a, b):
         kinds = ["addf", "subf", "mulf"] * 3 + ["maximumf", "minimumf", "divf", "select", "unary"]
         match self.choices.pick(kinds + ["maxnumf", "minnumf"] * (not self.portable)):
             case "select":
                 return self._select(a, b)
             case "unary":
-                return self.apply(self.choices.pick(["arith.negf", "math.absf", "math.sqrt"]), a)
+                return self.apply(
+                    self.choices.pick([*_FLOAT_UNARY[: 2 if self.portable else None], "math.sqrt"]),
+                    a,
+                )
             case operation:
                 return self.apply(f"arith.{operation}", a, b)

@@ -103,6 +103,28 @@ CASES["input_used_again"] = Case(
     lambda a: [product(a) - a.reshape(-1, 8, 8)],
     64,
 )
+# The two sums must not fuse, since the second waits for loops that wait for the first.
+CASES["loops_between_sums"] = Case(
+    process(
+        "mirror",
+        "a: 8x8xi16",
+        "b: 8x8xi16",
+        f"""%x = dfg.pull_as_memref %a
+        %twice = memref.alloc() : {M8}
+        %turned = memref.alloc() : {M8}
+        %y = memref.alloc() : {M8}
+        linalg.add ins(%x, %x : {M8}, {M8}) outs(%twice : {M8})\n"""
+        + loops(
+            (8, 8),
+            f"%v = affine.load %twice[%j, %i] : {M8}\naffine.store %v, %turned[%i, %j] : {M8}",
+        )
+        + f"""linalg.add ins(%twice, %turned : {M8}, {M8}) outs(%y : {M8})
+        dfg.push_memref %y to %b""",
+    ),
+    lambda a: [2 * a.reshape(-1, 8, 8) + 2 * a.reshape(-1, 8, 8).transpose(0, 2, 1)],
+    200,
+    planned=False,
+)
 CASES["state_behind"] = Case(
     TABLE
     + process(

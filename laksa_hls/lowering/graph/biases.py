@@ -11,6 +11,7 @@ from laksa_hls.lowering.graph.expressions import (
     loops_in,
     streamed,
     substitute,
+    uneven_loops_in,
     walk,
 )
 from laksa_hls.lowering.graph.folding import as_data, tabulate
@@ -40,7 +41,7 @@ def _fold(node: Compute, reader: Compute) -> None:
     if not isinstance(adder, Apply) or adder.op.name != "addi" or adder.op != result.combiner:
         return
     bias = adder.operands[adder.operands[0] == total]
-    if not is_constant(bias) or np.prod(reader.extents) != stream.size:
+    if not is_constant(bias) or uneven_loops_in([bias]) or np.prod(reader.extents) != stream.size:
         return
     assert result.initial is not None
     shape = node.extents[: node.parallel]
