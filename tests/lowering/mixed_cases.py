@@ -123,7 +123,6 @@ CASES["loops_between_sums"] = Case(
     ),
     lambda a: [2 * a.reshape(-1, 8, 8) + 2 * a.reshape(-1, 8, 8).transpose(0, 2, 1)],
     200,
-    planned=False,
 )
 CASES["state_behind"] = Case(
     TABLE

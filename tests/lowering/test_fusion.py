@@ -122,6 +122,7 @@ QUOTIENTS = {
     "halves up": (lambda x: np.floor(x * np.float32(0.1) + np.float32(0.5)), True),
     "toward zero": (lambda x: abs(x * 0.75) - x / 3, True),
     "compared": (lambda x: np.where(x / 9 >= 3.0, x / 4, -x / 6), True),
+    "unsigned": (lambda x: np.round(x.astype(np.int16).astype(np.uint8) / 4), True),
     "rounded twice": (lambda x: np.round(x / 3 * 3 / 2), False),
     "an odd scale": (lambda x: np.round(x * np.float32(0.0123)), False),
     "too many bits": (lambda x: np.round(x * 4097 / 32), False),

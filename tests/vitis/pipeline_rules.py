@@ -84,7 +84,7 @@ def a_static_register_with_an_initial_value_is_reset(kernel):
     for variable in (one for one in kernel.variables if "static" in one.qualifiers and one.value):
         partition = variable.pragma("array_partition")
         is_ram = variable.pragma("bind_storage") or (partition and "dim" in partition.options)
-        if not is_ram and not variable.pragma("reset"):
+        if not is_ram and "const" not in variable.qualifiers and not variable.pragma("reset"):
             yield variable
 
 

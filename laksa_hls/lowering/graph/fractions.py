@@ -206,10 +206,11 @@ class _Rewriting:
         return _named(self._apply("trunci", whole, bits=op.result_bits), name)
 
     def _widened(self, integer: Expression, op: ScalarOp) -> Expression:
+        is_signed = op.name == "sitofp"
         if op.operand_bits < _BITS:
-            extension = ScalarOp("extsi" if op.is_signed else "extui", op.operand_bits, _BITS)
+            extension = ScalarOp("extsi" if is_signed else "extui", op.operand_bits, _BITS)
             return Apply(extension, (integer,), location=self._location)
-        return integer if op.is_signed else self._apply("minui", integer, _LARGEST)
+        return integer if is_signed else self._apply("minui", integer, _LARGEST)
 
     def _plus(self, value: Expression, amount: Expression, name: str | None = None) -> Expression:
         return value if amount == Literal(0) else _named(self._apply("addi", value, amount), name)

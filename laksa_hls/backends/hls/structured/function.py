@@ -20,6 +20,7 @@ from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.kernel_nests import is_planned, tile_nest
 from laksa_hls.names import comment_text
 from laksa_hls.planning.design import Channel, Process
+from laksa_hls.ports import Port
 
 
 def structured_function(
@@ -55,7 +56,9 @@ def _ends(
     for port, channel in zip(definition.body.block.args, process.channels.values(), strict=True):
         wishes = [port.name_hint or definition.port_names[port.index]]
         if port in definition.output_ports:
-            wishes = [wish for wish in wishes if wish != process.name]
+            is_result = isinstance(channel.reader, Port) and is_planned(definition)
+            if wishes == [process.name] or (is_result and definition.output_ports[1:]):
+                wishes = []
             wishes += [f"to_{channel.reader.name}" if definition.output_ports[1:] else "sink"]
         name, element = scope.claim(*wishes), elements[channel]
         ends[port] = End(element, substreams(name, channel.token, element.token, scope.claim))
