@@ -111,7 +111,7 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         "streams": streams,
         "functions": functions,
         "with_tables": [function for function in functions if not function.holds_tables],
-        "has_narrow_tables": any(table.is_narrow for table in tables),
+        "has_narrow_tables": any(table.type.startswith("rom_") for table in tables),
         "converts": not flat and any(type(op) is ConvertOp for one in sources for op in one.walk()),
         "fixed_ports": {
             port.name: fixed_type(port.fixed_type) for port in design.ports if port.fixed_type

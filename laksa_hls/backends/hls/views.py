@@ -68,11 +68,6 @@ class Table:
     lines: list[str]
 
     @property
-    def is_narrow(self) -> bool:
-        """Whether its type comes with the header of the weights."""
-        return self.type.startswith("rom_")
-
-    @property
     def is_short(self) -> bool:
         return bool(self.shape) and math.prod(self.shape) <= _SHORT_TABLE
 
@@ -93,4 +88,4 @@ class Function:
     @property
     def holds_tables(self) -> bool:
         """Whether they are all so short that they read best where they are used."""
-        return all(table.is_short and not table.is_narrow for table in self.tables)
+        return all(table.is_short for table in self.tables)
