@@ -1,6 +1,7 @@
 """Turns an imported function into the graph that the planner works on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.dialects.func import FuncOp
 
@@ -9,6 +10,7 @@ from laksa_hls.expansion.tiles import written_ranges
 from laksa_hls.lowering.chains import stage_of
 from laksa_hls.lowering.compute import Tiled
 from laksa_hls.lowering.graph.biases import fold_biases
+from laksa_hls.lowering.graph.fractions import keep_integers
 from laksa_hls.lowering.graph.fusion import fuse_elementwise
 from laksa_hls.lowering.graph.nodes import Compute, Concat, Graph, Pad
 from laksa_hls.lowering.graph.normalizing import (
@@ -16,6 +18,7 @@ from laksa_hls.lowering.graph.normalizing import (
     split_divided_loops,
     split_for_interleaving,
 )
+from laksa_hls.lowering.graph.periods import shorten_periodic_constants
 from laksa_hls.lowering.graph.reading import read_function
 from laksa_hls.lowering.graph.reductions import recognise_reduction
 from laksa_hls.lowering.graph.siblings import merge_siblings
@@ -24,14 +27,20 @@ from laksa_hls.targets import Target
 
 
 def prepare_graph(
-    function: FuncOp, input_names: Sequence[str], target: Target, *, reassociate: bool
+    function: FuncOp,
+    input_names: Sequence[str],
+    target: Target,
+    *,
+    reassociate: bool,
+    is_open: bool,
 ) -> Graph:
     """With `reassociate`, float sums may take any order."""
-    graph = read_function(function, input_names)
+    graph = replace(read_function(function, input_names), is_open=is_open)
     fuse_elementwise(graph)
     for node in _computing(graph):
         split_divided_loops(node)
         recognise_reduction(node, reassociate=reassociate)
+        shorten_periodic_constants(node)
         simplify_loops(node)
     fold_biases(graph)
     merge_siblings(graph)
@@ -51,10 +60,11 @@ def _narrow_streams(graph: Graph, target: Target) -> None:
     whole = {*graph.outputs, *(pad.source for pad in pads)}
     for node in graph.nodes:
         if isinstance(node, Compute):
+            keep_integers(node)
             serial = Tiled(node, Tiling(node.extents, (1,) * len(node.extents), node.parallel))
             spans = written_ranges(stage_of(serial).build(), target)
         elif isinstance(node, Concat):
-            spans = [Range.spanning(*(stream.range for stream in node.inputs))]
+            spans = [Range.spanning(*(part.range for part in own)) for own in node.parts.values()]
         else:
             continue
         for stream, span in zip(node.outputs, spans, strict=True):
