@@ -120,14 +120,23 @@ def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
             return 0
         case "add" | "sub":
             return lut + carry * lanes_of(op.result).bits
+        case "lt" | "le" if widest == 1:
+            return lut / 2
         case "lt" | "le":
             return lut + carry * widest
         case "min" | "max":
             return 2 * lut + carry * widest
+        case "or" if laksa.joins_fields(op):
+            return 0
         case "eq" | "ne":
             return lut * math.ceil(math.log(max(2, sum(varying)), target.lut_inputs))
+        case "shl" | "shr" if (
+            not all_vary and laksa.is_constant(op.inputs[0]) and widest <= target.lut_inputs
+        ):
+            return lut
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
-            return lut * math.ceil(lanes_of(op.inputs[1]).bits / (target.lut_inputs // 3))
+            levels = lanes_of(op.inputs[1]).bits - laksa.low_zeros(op.inputs[1])
+            return lut * math.ceil(levels / (target.lut_inputs // 3))
         case "and" | "or" | "xor" if all_vary:
             return lut if widest > 1 else lut / 2  # two gates on conditions share a LUT
         case "select":
