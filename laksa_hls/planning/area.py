@@ -5,7 +5,9 @@ The figures are fitted to Yosys's `synth_xilinx` for UltraScale+.
 
 import math
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from xdsl.ir import Operation, SSAValue
 
@@ -21,6 +23,10 @@ from laksa_hls.targets import Target
 _SHORTEST_SHIFT_REGISTER = 3
 _MERGED = 0.6
 """What a gate or a two-way multiplexer costs where it can share its LUT with the next."""
+_IN_A_TREE = 0.4
+"""What a two-way multiplexer costs in a tree, where up to three share a LUT."""
+_UNPAIRED = 1.2
+"""What a four-way multiplexer costs, since synthesis sometimes splits it."""
 HANDSHAKE_LUTS = 6
 
 
@@ -124,8 +130,12 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
             return 0
         case "add" | "sub" if all_vary and min(lanes_of(value).bits for value in varying) == 1:
             return 2
-        case "and" | "or" | "xor" | "eq" if widest == 1:
+        case "or" if laksa.joins_fields(op):
+            return 0
+        case "and" | "or" | "xor" | "eq" | "lt" if widest == 1:
             return _MERGED
+        case "add" | "sub" if all_vary and any(map(_is_joined, varying)):
+            return _shared_bits(varying, bits)
         case "add" | "sub" if all_vary:
             return bits - max(map(low_zeros, varying))
         case "add" | "sub":
@@ -140,12 +150,25 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
             return max(
                 0, min(lanes_of(value).bits for value in varying) - max(map(low_zeros, varying))
             )
-        case "select" if op.registered and not all_vary:
+        case "select" if len(varying) == 3 and _halves_a_token(op):
+            return bits * _IN_A_TREE
+        case "select" if (op.registered and not all_vary) or _is_absorbed(op):
             return 0
+        case "select" if len(varying) == 3 and not any(lanes_of(v).signed for v in varying):
+            # Where one side is 0, a register's reset or the next LUT does the work.
+            return _shared_bits(varying[1:], bits) * (_MERGED if _ends_in_a_select(op) else 1)
         case "select":
             return bits * (len(varying) - 1) / 2 * (_MERGED if _ends_in_a_select(op) else 1)
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
-            return max(bits, lanes_of(op.inputs[0]).bits) * lanes_of(op.inputs[1]).bits / 2
+            levels = lanes_of(op.inputs[1]).bits - laksa.low_zeros(op.inputs[1])
+            if not all_vary and levels <= 6:
+                return bits * _MERGED
+            moved = lanes_of(op.inputs[0]).bits
+            return (
+                _UNPAIRED * min(bits, _possible_ones(op.inputs[0]).bit_count())
+                if levels <= 2
+                else max(bits, moved) * levels / 2
+            )
         case "div" | "rem":
             return 2 * math.prod(lanes_of(value).bits for value in op.inputs)
     return 0
@@ -169,6 +192,56 @@ def _ends_in_a_select(op: Operation) -> bool:
             if kind == "select" or (is_wire and _ends_in_a_select(user)):
                 return True
     return False
+
+
+def _is_absorbed(op: laksa.ComputeOp) -> bool:
+    """By the reset of the register ahead of a DSP, or by the LUTs of the adder that it feeds."""
+    user = op.result.get_user_of_unique_use()
+    if not isinstance(user, laksa.ComputeOp) or op.registered:
+        return False
+    if user.kind.data == "mul":
+        return op.kind.data == "select" and any(map(laksa.is_constant, op.inputs))
+    if user.kind.data == "add":
+        return laksa.joins_fields(op)
+    is_wire = laksa.joins_fields(user) or user.kind.data in ("cast", "xor", "shl")
+    return is_wire and _is_absorbed(user)
+
+
+def _halves_a_token(op: laksa.ComputeOp) -> bool:
+    """Whether it chooses between some lanes of a value and others, as a level of a tree does."""
+    yes, no = (value.owner for value in op.inputs[1:])
+    return (
+        isinstance(yes, laksa.ShuffleOp)
+        and isinstance(no, laksa.ShuffleOp)
+        and tuple(yes.inputs) == tuple(no.inputs)
+    )
+
+
+def _is_joined(value: SSAValue) -> bool:
+    return isinstance(value.owner, laksa.ComputeOp) and laksa.joins_fields(value.owner)
+
+
+def _shared_bits(values: Sequence[SSAValue], bits: int) -> int:
+    return reduce(operator.and_, map(_possible_ones, values), (1 << bits) - 1).bit_count()
+
+
+def _possible_ones(value: SSAValue) -> int:
+    """A mask of the bits that wiring alone does not show to be 0."""
+    op, lanes = value.owner, lanes_of(value)
+    every = -1 if lanes.signed else lanes.high
+    if not isinstance(op, laksa.ComputeOp):
+        return every
+    kind, amount = op.kind.data, op.inputs[-1].owner
+    if kind == "cast":
+        return every if lanes.signed else every & _possible_ones(op.inputs[0])
+    if kind in ("shl", "shr") and isinstance(amount, laksa.ConstantOp) and len(amount.values) == 1:
+        shift = operator.lshift if kind == "shl" else operator.rshift
+        return (
+            every
+            if lanes.signed
+            else every & int(shift(_possible_ones(op.inputs[0]), int(amount.values[0])))
+        )
+    return every
 
 
 def _ones(value: SSAValue) -> int:
