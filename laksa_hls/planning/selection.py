@@ -116,7 +116,7 @@ class Selection:
         return Plan(choices, ports, max(cycles), spent(self._usage), shares)
 
     def _variable(self, area: Area, *, is_link: bool = False, extra: float = 0) -> int:
-        """It spends `area` when it is 1. A memory that is no link's may move to block RAM."""
+        """It spends `area` when it is 1. Its memories may move to block RAM."""
         program = self._program
         dsp_price, block_price, ff_price = prices(self._target)
         lut = area.lut + sum(memory.fabric_luts for memory in area.memories)
@@ -124,8 +124,13 @@ class Selection:
         variable = program.variable(price + extra, binary=not is_link)
         lutram = sum(memory.fabric_lutram for memory in area.memories)
         self._usage[variable] = {"lut": lut, "dsp": area.dsp, "ff": area.ff, "lutram": lutram}
-        for memory in () if is_link else area.memories:
-            if memory.fabric_luts > _LEAST_LUTS_FOR_A_BLOCK * memory.blocks:
+        # Where LUTs are scarce beside blocks, even a wide and shallow FIFO is worth moving.
+        budget = self._request.budget
+        worth = min(
+            _LEAST_LUTS_FOR_A_BLOCK, budget.lut / max(1, budget.bram18) if budget else math.inf
+        )
+        for memory in () if is_link and worth == _LEAST_LUTS_FOR_A_BLOCK else area.memories:
+            if memory.fabric_luts > worth * memory.blocks:
                 moved = program.variable(block_price * memory.blocks - memory.fabric_luts)
                 program.require([(moved, 1), (variable, -1)], high=0)
                 saved = {"lut": -memory.fabric_luts, "lutram": -memory.fabric_lutram}
