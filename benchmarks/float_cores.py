@@ -12,7 +12,7 @@ from laksa_hls.errors import VerificationError
 from laksa_hls.simulation import run_rtl
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.float_cores import CORES, compile_core
+from tests.float_cores import VARIANTS, compile_core
 
 FRAMES, ELEMENTS = 16, 1 << 16
 
@@ -41,4 +41,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or CORES))
+    sys.exit(main(sys.argv[1:] or VARIANTS))

@@ -99,6 +99,7 @@ class Options(ModelTypes):
     interval: _Count | None = None
     minimize: Annotated[Literal["interval", "latency"], _AnyCase] = "interval"
     reassociate: bool = False
+    flush_subnormals: bool = False
     passes: str = ""
     strategy: StrategyTables = Field(default=[])
     nodes: dict[str, NodePin] = Field(default={})

@@ -1,5 +1,7 @@
 """A kernel for each float core, and operands that are hard for it."""
 
+import re
+
 import numpy as np
 
 from laksa_hls.backends.testbench import Vectors
@@ -40,6 +42,14 @@ CORES = {
     **{name: to_integer(name) for name in ("fptosi", "fptoui")},
     **{name: from_integer(name) for name in ("sitofp", "uitofp")},
 }
+SHIFTING = ("addf", "subf")
+FLUSHING = (*SHIFTING, "mulf", "divf", "sqrt", "maximumf", "minnumf", "cmpf")
+# A core, and then whether it flushes subnormals and whether it shifts on DSPs.
+VARIANTS = [
+    *CORES,
+    *(f"{name}-flush" for name in FLUSHING),
+    *(f"{name}{flush}-dsp" for name in SHIFTING for flush in ("", "-flush")),
+]
 
 
 def core_text(name, elements):
@@ -100,6 +110,13 @@ def float_pairs(random, count):
     special = np.concatenate([special, -special])
     crossed = np.reshape(np.meshgrid(special, special), (2, -1))
     pairs[:, : crossed.shape[1]] = crossed
+    # Products and quotients around the tie between the last subnormal and the first normal number.
+    edge = slice(crossed.shape[1], max(crossed.shape[1] + 1, count // 16))
+    factors = np.abs(pairs[0, edge]).view(np.int32) % 2**23 + (100 << 23)
+    pairs[0, edge] = factors.view(np.float32)
+    ratio = np.float64(info.tiny) / pairs[0, edge]
+    aimed = np.float32(mix(random, ratio, 1 / ratio)).view(np.int32)
+    pairs[1, edge] = (aimed + random.integers(-2, 3, len(aimed), np.int32)).view(np.float32)
     return pairs
 
 
@@ -127,10 +144,18 @@ def core_operands(name, frames, elements, seed=0):
     return [array.reshape(frames, elements) for array in arrays]
 
 
-def compile_core(name, frames, elements):
+def compile_core(variant, frames, elements):
     """One lane of the core, and its operands with the results that NumPy gives."""
+    name, *flags = variant.split("-")
     module = parse_text(core_text(name, elements), f"{name}.mlir")
-    compilation = compile_module(module, Options(interval=elements))
+    options = Options(interval=elements, flush_subnormals="flush" in flags)
+    compilation = compile_module(module, options)
     inputs = core_operands(name, frames, elements)
     outputs = compilation.reference(inputs)
+    if name in SHIFTING:
+        marks = " attributes {dsp_shifts}" * ("dsp" in flags)
+        text = compilation.files["ir/2_dataflow.mlir"]
+        text = re.sub(r"(kernel.lanes \[\])( attributes {\w+})?", rf"\1{marks}", text)
+        assert ("dsp_shifts" in text) == ("dsp" in flags)
+        compilation = compile_module(parse_text(text, "dataflow.mlir"), Options())
     return compilation, Vectors(inputs, outputs)

@@ -50,6 +50,7 @@ _COMPILER_FLAGS: dict[str, tuple[Any, str, str, str | bool]] = {
         "Let float sums take another order, and so round differently.",
         False,
     ),
+    "flush_subnormals": (bool, "", "Take floats below the normal range as zero.", False),
     "passes": (str, "PASSES", "Passes to run on the input first.", False),
     "config": (Path, "F.toml", "These options, and pins for nodes and channels. Flags win.", False),
 }

@@ -40,6 +40,8 @@ class Builder(Arithmetic):
         """Whose DSPs its products take. Without one they are made of LUTs."""
         self._family = target.family if target else None
         self.adder_inputs: Final = 3 if self._family else 2
+        self.shifts_on_dsps = False
+        """Whether float cores align and normalise by multiplying with a power of two."""
         self._dsps_taken: list[int] = []
         self.loop = laksa.FlatLoopOp(iterations)
         self.loop.location = process.location
@@ -115,6 +117,14 @@ class Builder(Arithmetic):
         lanes = laksa.CASCADE._replace(width=width)
         op = self.emit(laksa.ComputeOp, operands, lanes, {"kind": StringAttr("mac")})
         return Wire(op.results[0], width, Range(lanes.low, lanes.high))
+
+    @property
+    def with_dsp_shifts(self) -> "Builder":
+        """One for the same loop that `shifts_on_dsps`, if those are wide enough."""
+        twin = copy(self)
+        wide, narrow = self.chip.multiplier_bits if self.chip else (0, 0)
+        twin.shifts_on_dsps = wide >= 27 and narrow >= 18
+        return twin
 
     def take_dsps(self, count: int) -> bool:
         """If the chip has so many left."""

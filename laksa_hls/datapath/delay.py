@@ -7,6 +7,8 @@ from laksa_hls.dialects import laksa
 
 REGISTER_DISTANCE = 4
 """Up to this distance a delay is made of registers. A RAM takes as long to write and read back."""
+ROOMY_DISTANCE = 16
+"""From this distance, an accumulator spends a cycle to start from a constant at no LUT."""
 
 
 class Delay:

@@ -1,10 +1,24 @@
-"""Takes IEEE 754 single-precision numbers apart, and rounds exact results back into them."""
+"""Takes IEEE 754 single-precision numbers apart, and rounds exact results back into them.
 
+With `flush`, a subnormal operand is zero, and so is a result that IEEE 754 would make subnormal.
+"""
+
+from dataclasses import replace
 from typing import NamedTuple
 
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.exact import Range
-from laksa_hls.datapath.values import FALSE, Value, constant
+from laksa_hls.datapath.shifters import (
+    add_with_carry,
+    any_below,
+    bits_of,
+    field,
+    highest_one,
+    joined,
+    number_of,
+    shift_right,
+)
+from laksa_hls.datapath.values import FALSE, TRUE, Value, Wire
 
 FRACTION_BITS = 23
 PRECISION = FRACTION_BITS + 1
@@ -12,11 +26,9 @@ BIAS = 127
 
 
 class Float(NamedTuple):
-    """Its value is `significand * 2 ** (exponent - BIAS - FRACTION_BITS)`, with the sign."""
+    """Unless it is zero, it is `significand * 2 ** (exponent - BIAS - FRACTION_BITS)`, signed."""
 
     sign: Value
-    magnitude: Value
-    """All bits but the sign, which order as the absolute values do."""
     exponent: Value
     significand: Value
     is_zero: Value
@@ -25,126 +37,164 @@ class Float(NamedTuple):
     is_nan: Value
 
 
-def field(builder: Builder, value: Value, low: int, bits: int = 1) -> Value:
-    return builder.wrap(builder.compute("shr", value, low), bits, signed=False)
-
-
-def joined(builder: Builder, high: Value, low: Value, low_bits: int) -> Value:
-    return builder.compute("or", builder.compute("shl", high, low_bits), low)
-
-
-def unpack(builder: Builder, value: Value) -> Float:
-    stored = field(builder, value, FRACTION_BITS, 8)
+def unpack(builder: Builder, value: Value, flush: bool) -> Float:
+    exponent = field(builder, value, FRACTION_BITS, 8)
     fraction = field(builder, value, 0, FRACTION_BITS)
-    is_tiny, is_special = (builder.compute("eq", stored, end) for end in (0, 0xFF))
+    is_tiny, is_special = (builder.compute("eq", exponent, end) for end in (0, 0xFF))
     has_fraction = builder.compute("ne", fraction, 0)
-    exponent = builder.assume(builder.compute("or", stored, is_tiny), Range(1, 0xFF))
+    leading, is_zero = TRUE, is_tiny
+    if not flush:
+        leading = builder.compute("ne", exponent, 0)
+        is_zero = builder.compute("lt", has_fraction, is_tiny)
+        exponent = builder.assume(builder.compute("or", exponent, is_tiny), Range(1, 0xFF))
     return Float(
         builder.named(field(builder, value, 31), "sign"),
-        field(builder, value, 0, 31),
         builder.named(exponent, "exponent"),
-        builder.named(
-            joined(builder, builder.invert(is_tiny), fraction, FRACTION_BITS), "significand"
-        ),
-        builder.named(builder.all_of(is_tiny, builder.invert(has_fraction)), "is_zero"),
+        builder.named(joined(builder, leading, fraction, FRACTION_BITS), "significand"),
+        builder.named(is_zero, "is_zero"),
         builder.named(is_special, "is_special"),
         builder.named(builder.all_of(is_special, has_fraction), "is_nan"),
     )
 
 
-def normalise(
-    builder: Builder, value: Value, bits: int, *, most: int | None = None, room: Value | None = None
-) -> tuple[Value, Value]:
-    """Moves the highest 1 of `bits` bits to the top. Gives that `with_guard_bits`, and how far.
-
-    It must be able to move `most` places, and may move no more than `room`.
-    """
-    moved: Value = constant(0)
-    sticky = FALSE
-    for level in reversed(range((most or bits - 1).bit_length())):
-        step = 1 << level
-        moves = builder.compute("eq", builder.compute("shr", value, bits - step), 0)
-        if room is not None:
-            allowed = builder.compute("le", builder.compute("or", moved, step), room)
-            moves = builder.all_of(moves, allowed)
-        shifted = builder.compute("shl", field(builder, value, 0, bits - step), step)
-        moved = builder.compute("or", moved, builder.compute("shl", moves, level))
-        # Bits that the remaining steps cannot lift far enough matter only as to whether any is 1.
-        if (spare := bits - PRECISION - step) > 0:
-            lost = (_any_below(builder, word, spare) for word in (shifted, value))
-            sticky = builder.any_of(sticky, builder.select(moves, *lost))
-            shifted, value = (builder.compute("shr", word, spare) for word in (shifted, value))
-            bits -= spare
-        value = builder.named(builder.select(moves, shifted, value), "normalised")
-    guarded = builder.compute("or", with_guard_bits(builder, value, bits), sticky)
-    return guarded, builder.named(moved, "leading_zeros")
+def magnitude_of(builder: Builder, value: Value, flush: bool) -> Value:
+    """All bits but the sign, which order as the absolute values do."""
+    if not flush:
+        return field(builder, value, 0, 31)
+    exponent = field(builder, value, FRACTION_BITS, 8)
+    fraction = field(builder, value, 0, FRACTION_BITS)
+    fraction = builder.select(builder.compute("eq", exponent, 0), 0, fraction)
+    return joined(builder, exponent, fraction, FRACTION_BITS)
 
 
-def shift_sticky(builder: Builder, value: Value, amount: Value) -> Value:
-    """`value >> amount`, whose lowest bit also says whether any 1 was lost."""
-    levels = value.lanes.bits.bit_length()
-    beyond = builder.compute("ne", builder.compute("shr", amount, levels), 0)
-    sticky = FALSE
-    for level in reversed(range(levels)):
-        moves, step = builder.any_of(beyond, field(builder, amount, level)), 1 << level
-        loses = _any_below(builder, value, step)
-        sticky = builder.named(builder.any_of(sticky, builder.all_of(moves, loses)), "sticky")
-        value = builder.named(
-            builder.select(moves, builder.compute("shr", value, step), value), "aligned"
-        )
-    return builder.compute("or", value, sticky)
+class Exact(NamedTuple):
+    """A magnitude before rounding. Its top bit stands for the stored exponent `exponent + bias`."""
+
+    value: Value
+    bits: int
+    exponent: Value
+    bias: int
+    zeros: int
+    """The most leading zeros that matter."""
+    sticky: Value = FALSE
+    """Whether the true value is a little more."""
 
 
-def with_guard_bits(builder: Builder, value: Value, bits: int) -> Value:
-    """Of `bits` bits, those that a float keeps, one more, and whether any below is 1."""
-    spare = bits - PRECISION - 1
-    if spare <= 0:
-        return builder.compute("shl", value, 1 - spare)
-    rest = _any_below(builder, value, spare)
-    return joined(builder, builder.compute("shr", value, spare), rest, 1)
+class Normal(NamedTuple):
+    """A magnitude that is cut to a float's fields, but for the range of its exponent."""
+
+    exponent: Value
+    fraction: Value
+    rounds_up: Value
+    """To the nearest, with ties to even."""
+    is_zero: Value
+    """Whether the exact value was, if it might have nothing but `zeros`."""
 
 
-def rounded(builder: Builder, guarded: Value, exponent_below: Value) -> Value:
-    """The nearest magnitude, ties to even. The leading 1, if there is one, adds to the exponent."""
-    kept = builder.compute("shr", guarded, 2)
-    odd_or_above = builder.any_of(field(builder, guarded, 0), field(builder, guarded, 2))
-    up = builder.named(builder.all_of(field(builder, guarded, 1), odd_or_above), "round_up")
-    top = builder.compute("add", exponent_below, builder.compute("shr", kept, FRACTION_BITS))
-    unrounded = joined(builder, top, field(builder, kept, 0, FRACTION_BITS), FRACTION_BITS)
-    return builder.named(builder.compute("add", unrounded, up), "rounded")
+def normalised(builder: Builder, exact: Exact, flush: bool) -> Normal:
+    value, bits, levels = exact.value, exact.bits, exact.zeros.bit_length()
+    if isinstance(value, Wire):
+        value = replace(value, kind="")  # or each field of a sum would get its own adder
+    most = (1 << levels) - 1
+    amount = highest_one(builder, _moved(builder, value, most + 1 - bits), levels)
+    place = builder.named(number_of(builder, amount), "highest_one")
+    is_zero = builder.compute("eq", place if bits <= most else value, 0)
+    is_zero = is_zero if exact.zeros + 1 >= bits else FALSE
+    # Without `flush`, a leading 1 is added to the exponent later, if there is one.
+    base = builder.compute("add", exact.exponent, exact.bias - most - 1 - (not flush))
+    exponent, beyond = add_with_carry(builder, base, place, TRUE), FALSE
+    if not flush and base.range.low + most - exact.zeros + 1 < 0:
+        is_tiny, least = _is_negative(builder, exponent), builder.compute("xor", base, -1)
+        reach = min(-base.range.low - 1, most + PRECISION + 1).bit_length()
+        distance = builder.select(is_tiny, least, place)
+        distance = builder.assume(distance, Range(0, max(most, -base.range.low - 1)))
+        amount, beyond = bits_of(builder, distance, max(levels, reach))
+        exponent = builder.select(is_tiny, 0, exponent)
+    spare = bits - most - PRECISION - 1
+    normal, lost = shift_right(
+        builder, _moved(builder, value, -spare), amount, PRECISION + 1, "normalised", beyond
+    )
+    above = builder.any_of(exact.sticky, any_below(builder, value, spare), lost)
+    up = builder.all_of(field(builder, normal, 0), builder.any_of(field(builder, normal, 1), above))
+    if flush:
+        # Just below the normal range IEEE 754 has a bit less, so all ones are a tie that goes up.
+        up = builder.any_of(up, builder.compute("eq", exponent, 0))
+    else:
+        exponent = builder.assume(exponent, Range(0, exponent.range.high))
+        exponent = builder.compute("add", exponent, field(builder, normal, PRECISION))
+    fraction = field(builder, normal, 1, FRACTION_BITS)
+    return Normal(exponent, fraction, builder.named(up, "rounds_up"), is_zero)
 
 
-def rounded_gradually(builder: Builder, guarded: Value, exponent: Value) -> Value:
-    """`guarded` is normalised. With an exponent below 1, it becomes subnormal."""
-    below = builder.compute("sub", exponent, 1)
-    is_tiny = field(builder, below, below.lanes.bits)
-    deficit = builder.select(is_tiny, builder.compute("sub", 1, exponent), 0)
-    aligned = shift_sticky(builder, guarded, builder.assume(deficit, Range(0, deficit.range.high)))
-    below = builder.select(is_tiny, 0, below)
-    return rounded(builder, aligned, builder.assume(below, Range(0, below.range.high)))
+def rounded(builder: Builder, number: Normal, flush: bool) -> tuple[Value, Value]:
+    """The exponent and fraction as they are stored, and whether zero must take their place."""
+    stored = field(builder, number.exponent, 0, 8)
+    unrounded = joined(builder, stored, number.fraction, FRACTION_BITS)
+    bits = builder.named(
+        field(builder, builder.compute("add", unrounded, number.rounds_up), 0, 31), "rounded"
+    )
+    if not flush:
+        return bits, number.is_zero
+    is_tiny = builder.compute("eq", field(builder, bits, FRACTION_BITS, 8), 0)
+    return bits, builder.any_of(number.is_zero, _is_negative(builder, number.exponent), is_tiny)
 
 
 def pack(
     builder: Builder,
     sign: Value,
-    magnitude: Value,
+    exact: Exact,
+    flush: bool,
     *,
     is_zero: Value = FALSE,
-    is_infinite: Value = FALSE,
+    is_special: Value = FALSE,
     is_nan: Value = FALSE,
 ) -> Value:
-    """NaN overrules the infinite, which overrules zero, which overrules `magnitude`."""
-    overflows = builder.compute("le", 0xFF, builder.compute("shr", magnitude, FRACTION_BITS))
-    is_huge = builder.any_of(
-        is_infinite, is_nan, builder.all_of(overflows, builder.invert(is_zero))
+    """`is_special` overrules `is_zero`, which overrules `exact`. A NaN must be special.
+
+    All that is overruled is so by the set or reset of a register, which takes no LUT.
+    """
+    exponent, limit = exact.exponent, 0xFF + (1 << exact.zeros.bit_length()) - exact.bias
+    if exponent.range.low >= 0 and exponent.lanes.high >= limit and exact.bias < -PRECISION:
+        # The ends of its range underflow and overflow, so no flag has to wait for the rounding.
+        exponent = overruled(builder, is_zero, 0, exponent)
+        exponent = overruled(builder, is_special, exponent.lanes.high, exponent)
+        is_zero = is_special = FALSE
+    number = normalised(builder, exact._replace(exponent=exponent), flush)
+    is_zero = builder.any_of(is_zero, number.is_zero, _is_negative(builder, number.exponent))
+    overflows = FALSE
+    if number.exponent.range.high >= 0xFF:
+        is_last = builder.compute("eq", field(builder, number.exponent, 0, 8), 0xFF)
+        has_more = builder.compute("ne", builder.compute("shr", number.exponent, 8), 0)
+        overflows = builder.compute("lt", is_zero, builder.any_of(is_last, has_more))
+    is_huge = builder.any_of(is_special, overflows)
+    number = Normal(
+        overruled(builder, is_huge, 0xFF, field(builder, number.exponent, 0, 8)),
+        overruled(builder, is_huge, 0, number.fraction),
+        builder.compute("lt", is_huge, number.rounds_up),
+        builder.compute("lt", is_special, is_zero),
     )
+    bits, is_zero = rounded(builder, number, flush)
+    return assembled(builder, sign, bits, is_zero, is_zero, is_nan)
+
+
+def assembled(
+    builder: Builder, sign: Value, bits: Value, is_zero: Value, is_whole: Value, is_nan: Value
+) -> Value:
+    """Where it `is_whole`, its fraction is 0, as that of zero and of infinity is."""
     quiet = FRACTION_BITS - 1
-    special = joined(builder, builder.select(is_huge, 0xFF, 0), is_nan, 1)
-    is_plain = builder.invert(builder.any_of(is_huge, is_zero))
-    top = builder.select(is_plain, field(builder, magnitude, quiet, 9), special)
-    rest = builder.mask(is_plain, field(builder, magnitude, 0, quiet), 0)
-    return joined(builder, joined(builder, sign, top, 9), rest, quiet)
+    exponent = overruled(builder, is_zero, 0, field(builder, bits, FRACTION_BITS, 8))
+    top = builder.any_of(is_nan, builder.compute("lt", is_whole, field(builder, bits, quiet)))
+    rest = overruled(builder, is_whole, 0, field(builder, bits, 0, quiet))
+    return joined(builder, joined(builder, joined(builder, sign, exponent, 8), top, 1), rest, quiet)
 
 
-def _any_below(builder: Builder, value: Value, bit: int) -> Value:
-    return builder.compute("ne", field(builder, value, 0, bit), 0)
+def overruled(builder: Builder, condition: Value, fill: int, value: Value) -> Value:
+    return builder.compute("select", condition, fill, value, registered=True)
+
+
+def _is_negative(builder: Builder, value: Value) -> Value:
+    return field(builder, value, value.lanes.bits)
+
+
+def _moved(builder: Builder, value: Value, left: int) -> Value:
+    return builder.compute("shl" if left > 0 else "shr", value, abs(left))

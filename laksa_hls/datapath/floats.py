@@ -1,7 +1,7 @@
 """Single-precision arithmetic, built from exact operations on the numbers' 32 bits.
 
-Results round to nearest even, with subnormals, infinities and NaN. The C++ and the RTL get the same
-operations, so both are bit-exact and take the same DSPs, and the scheduler pipelines them like any.
+Results round to nearest even, with infinities, NaN and, unless they `flush`, subnormals. The flat
+C++ and the RTL get the same operations, and the scheduler pipelines them like any.
 """
 
 from laksa_hls.datapath.builder import Builder
@@ -9,113 +9,133 @@ from laksa_hls.datapath.division import absolute, negated_if
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.float_format import (
     BIAS,
+    FRACTION_BITS,
     PRECISION,
+    Exact,
     Float,
-    field,
-    joined,
-    normalise,
+    assembled,
+    magnitude_of,
+    normalised,
     pack,
     rounded,
-    rounded_gradually,
-    shift_sticky,
     unpack,
-    with_guard_bits,
 )
 from laksa_hls.datapath.products import multiply as multiply_integers
+from laksa_hls.datapath.shifters import (
+    add_with_carry,
+    bits_of,
+    field,
+    highest_one,
+    joined,
+    number_of,
+    shift_right,
+)
 from laksa_hls.datapath.values import FALSE, TRUE, Value, constant
 from laksa_hls.dialects.lanes import Lanes
 
-_GUARD_BITS = 3
+_GUARD_BITS = 2
+_LEVELS = 5
+"""Of a shift across a significand."""
 
 
 def negate(builder: Builder, a: Value) -> Value:
     return joined(builder, builder.invert(field(builder, a, 31)), field(builder, a, 0, 31), 31)
 
 
-def add(builder: Builder, a: Value, b: Value) -> Value:
-    a, b = (field(builder, operand, 0, 32) for operand in (a, b))
+def add(builder: Builder, a: Value, b: Value, flush: bool) -> Value:
+    x, y = unpack(builder, a, flush), unpack(builder, b, flush)
     magnitudes = (field(builder, operand, 0, 31) for operand in (a, b))
-    swaps = builder.named(builder.compute("lt", *magnitudes), "swaps")
-    large = unpack(builder, builder.named(builder.select(swaps, b, a), "larger"))
-    small = unpack(builder, builder.named(builder.select(swaps, a, b), "smaller"))
-    subtracts = builder.named(builder.compute("xor", large.sign, small.sign), "subtracts")
-
-    gap = builder.assume(builder.compute("sub", large.exponent, small.exponent), Range(0, 0xFE))
-    aligned = shift_sticky(builder, builder.compute("shl", small.significand, _GUARD_BITS), gap)
-    # A bit below both terms carries in the 1 that completes a negation.
-    term = builder.compute(
-        "xor", builder.compute("shl", aligned, 1), builder.wrap(subtracts, 1, signed=True)
+    # A later swap keeps the larger operand's wait for the DSP too short for shift registers.
+    swaps = builder.compute("lt", *magnitudes, registered=builder.shifts_on_dsps)
+    builder.named(swaps, "swaps")
+    large, small = (
+        Float(
+            *(
+                builder.named(builder.select(swaps, *pair), f"{size}_{name}")
+                for name, *pair in zip(Float._fields, *order, strict=True)
+            )
+        )
+        for size, order in (("large", (y, x)), ("small", (x, y)))
     )
-    total = builder.compute("add", joined(builder, large.significand, TRUE, _GUARD_BITS + 1), term)
-    bits = PRECISION + _GUARD_BITS + 1
-    total = builder.named(field(builder, total, 1, bits), "exact_sum")
+    subtracts = builder.named(builder.compute("xor", x.sign, y.sign), "subtracts")
 
-    normal, moved = normalise(builder, total, bits, room=large.exponent)
-    below = builder.assume(builder.compute("sub", large.exponent, moved), Range(0, 0xFF))
-    is_zero = builder.compute("eq", total, 0)
-    cancels = builder.all_of(subtracts, small.is_special)
-    return pack(
+    gap = builder.assume(builder.compute("sub", large.exponent, small.exponent), Range(0, 0xFF))
+    amount, vanishes = bits_of(builder, gap, _LEVELS)
+    # An infinity or a NaN passes through as the larger operand, if nothing is added to it.
+    is_special = builder.any_of(x.is_special, y.is_special)
+    vanishes = builder.any_of(is_special, *[x.is_zero, y.is_zero] * flush, vanishes)
+    bits = PRECISION + _GUARD_BITS
+    large_bits, small_bits = (
+        builder.compute("shl", number.significand, _GUARD_BITS) for number in (large, small)
+    )
+    aligned, sticky = shift_right(builder, small_bits, amount, bits, "aligned", vanishes)
+    term = builder.compute("xor", aligned, builder.wrap(subtracts, 1, signed=True))
+    total = add_with_carry(builder, large_bits, term, builder.compute("lt", sticky, subtracts))
+    total = builder.named(field(builder, total, 0, bits + 1), "exact_sum")
+    number = normalised(builder, Exact(total, bits + 1, large.exponent, 1, bits, sticky), flush)
+    if flush:
+        number = number._replace(
+            is_zero=builder.any_of(number.is_zero, builder.all_of(x.is_zero, y.is_zero))
+        )
+    result, is_zero = rounded(builder, number, flush)
+
+    # No sum is beyond the exponent of infinity.
+    is_last = builder.compute("eq", field(builder, result, FRACTION_BITS, 8), 0xFF)
+    return assembled(
         builder,
-        builder.all_of(large.sign, builder.invert(builder.all_of(is_zero, subtracts))),
-        rounded(builder, normal, below),
-        is_zero=is_zero,
-        is_infinite=large.is_special,
-        is_nan=builder.any_of(large.is_nan, cancels),
+        builder.compute("lt", builder.all_of(subtracts, number.is_zero), large.sign),
+        result,
+        is_zero,
+        builder.any_of(is_zero, builder.compute("lt", is_special, is_last)),
+        builder.all_of(subtracts, x.is_special, y.is_special),
     )
 
 
-def multiply(builder: Builder, a: Value, b: Value) -> Value:
-    x, y = unpack(builder, a), unpack(builder, b)
+def multiply(builder: Builder, a: Value, b: Value, flush: bool) -> Value:
+    x, y = unpack(builder, a, flush), unpack(builder, b, flush)
     product = multiply_integers(builder, x.significand, y.significand)
+    exponent = builder.compute("add", x.exponent, y.exponent)
     # Two subnormal factors leave more leading zeros than this, but then the result is 0 anyway.
-    product, moved = normalise(builder, product, 2 * PRECISION, most=PRECISION)
-    exponent = builder.compute("sub", builder.compute("add", x.exponent, y.exponent), BIAS - 1)
+    zeros = 1 if flush else PRECISION
     is_zero = builder.any_of(x.is_zero, y.is_zero)
-    is_infinite = builder.any_of(x.is_special, y.is_special)
+    is_special = builder.any_of(x.is_special, y.is_special)
     return pack(
         builder,
         builder.compute("xor", x.sign, y.sign),
-        rounded_gradually(builder, product, builder.compute("sub", exponent, moved)),
+        Exact(product, 2 * PRECISION, exponent, 1 - BIAS, zeros),
+        flush,
         is_zero=is_zero,
-        is_infinite=is_infinite,
-        is_nan=builder.any_of(x.is_nan, y.is_nan, builder.all_of(is_zero, is_infinite)),
+        is_special=is_special,
+        is_nan=builder.any_of(x.is_nan, y.is_nan, builder.all_of(is_zero, is_special)),
     )
 
 
-def divide(builder: Builder, a: Value, b: Value) -> Value:
-    x, y = unpack(builder, a), unpack(builder, b)
-    (rest, x_exponent), (divisor, y_exponent) = _normalised(builder, x), _normalised(builder, y)
+def divide(builder: Builder, a: Value, b: Value, flush: bool) -> Value:
+    x, y = (_with_leading_one(builder, operand, flush) for operand in (a, b))
+    rest, digits = x.significand, PRECISION + 2
     quotient: Value = constant(0)
-    digits = PRECISION + 2
     for _ in range(digits):
-        fits, rest = _reduce(builder, rest, divisor, PRECISION)
+        fits, rest = _reduce(builder, rest, y.significand, PRECISION)
         quotient = builder.named(joined(builder, quotient, fits, 1), "quotient")
         rest = builder.compute("shl", rest, 1)
-    is_small = builder.invert(field(builder, quotient, digits - 1))
-    doubled = builder.compute("shl", field(builder, quotient, 0, digits - 1), 1)
     inexact = builder.compute("ne", rest, 0)
-    normal = joined(builder, builder.select(is_small, doubled, quotient), inexact, 1)
-    exponent = builder.compute("add", builder.compute("sub", x_exponent, y_exponent), BIAS)
+    exponent = add_with_carry(builder, x.exponent, builder.compute("xor", y.exponent, -1), TRUE)
     undefined = (builder.all_of(x.is_zero, y.is_zero), builder.all_of(x.is_special, y.is_special))
     return pack(
         builder,
         builder.compute("xor", x.sign, y.sign),
-        rounded_gradually(
-            builder,
-            with_guard_bits(builder, normal, digits + 1),
-            builder.compute("sub", exponent, is_small),
-        ),
+        Exact(quotient, digits, exponent, BIAS, 1, inexact),
+        flush,
         is_zero=builder.any_of(x.is_zero, y.is_special),
-        is_infinite=builder.any_of(x.is_special, y.is_zero),
+        is_special=builder.any_of(x.is_special, y.is_zero, y.is_nan),
         is_nan=builder.any_of(x.is_nan, y.is_nan, *undefined),
     )
 
 
-def square_root(builder: Builder, a: Value) -> Value:
-    x = unpack(builder, a)
-    significand, exponent = _normalised(builder, x)
-    twice, digits = builder.compute("add", exponent, BIAS), PRECISION + 1
-    evened = builder.compute("shl", significand, field(builder, twice, 0))
+def square_root(builder: Builder, a: Value, flush: bool) -> Value:
+    x = _with_leading_one(builder, a, flush)
+    twice, digits = builder.compute("add", x.exponent, BIAS), PRECISION + 1
+    evened = builder.compute("shl", x.significand, field(builder, twice, 0))
     radicand = builder.compute("shl", evened, digits)
     root: Value = constant(0)
     rest: Value = constant(0)
@@ -123,60 +143,67 @@ def square_root(builder: Builder, a: Value) -> Value:
         rest = joined(builder, rest, field(builder, radicand, 2 * (digits - 1 - digit), 2), 2)
         fits, rest = _reduce(builder, rest, joined(builder, root, TRUE, 2), digit + 2)
         root = builder.named(joined(builder, root, fits, 1), "root")
-    guarded = joined(builder, root, builder.compute("ne", rest, 0), 1)
-    below = builder.compute("sub", builder.compute("shr", twice, 1), 1)
+    is_negative = builder.compute("lt", x.is_zero, x.sign)
+    # No root is halfway between two floats, so whether it is exact does not matter.
     return pack(
         builder,
         x.sign,
-        rounded(builder, guarded, below),
+        Exact(root, digits, builder.compute("shr", twice, 1), 0, 0, TRUE),
+        flush=False,
         is_zero=x.is_zero,
-        is_infinite=x.is_special,
-        is_nan=builder.any_of(x.is_nan, builder.all_of(x.sign, builder.invert(x.is_zero))),
+        is_special=builder.any_of(x.is_special, is_negative),
+        is_nan=builder.any_of(x.is_nan, is_negative),
     )
 
 
-def compare(builder: Builder, predicate: str, a: Value, b: Value) -> Value:
+def compare(builder: Builder, predicate: str, a: Value, b: Value, flush: bool) -> Value:
     """`predicate` is one of `arith.cmpf`."""
-    x, y = unpack(builder, a), unpack(builder, b)
+    x, y = unpack(builder, a, flush), unpack(builder, b, flush)
     unordered = builder.any_of(x.is_nan, y.is_nan)
     fixed = {"false": FALSE, "true": TRUE, "uno": unordered, "ord": builder.invert(unordered)}
     if predicate in fixed:
         return fixed[predicate]
     kind = predicate[1:]
-    keys = [negated_if(builder, operand.sign, operand.magnitude) for operand in (x, y)]
+    keys = [
+        negated_if(builder, field(builder, bits, 31), magnitude_of(builder, bits, flush))
+        for bits in (a, b)
+    ]
     holds = builder.compute(kind.replace("g", "l"), *(keys[::-1] if "g" in kind else keys))
     if predicate.startswith("u"):
         return builder.any_of(unordered, holds)
     return builder.all_of(builder.invert(unordered), holds)
 
 
-def extreme(builder: Builder, a: Value, b: Value, *, greatest: bool, skips_nan: bool) -> Value:
+def extreme(
+    builder: Builder, a: Value, b: Value, flush: bool, *, greatest: bool, skips_nan: bool
+) -> Value:
     """-0 is less than +0."""
-    x, y = unpack(builder, a), unpack(builder, b)
+    x, y = unpack(builder, a, flush), unpack(builder, b, flush)
     keys = [
-        builder.compute("xor", operand.magnitude, builder.wrap(operand.sign, 1, signed=True))
-        for operand in (x, y)
+        builder.compute(
+            "xor", field(builder, bits, 0, 31), builder.wrap(number.sign, 1, signed=True)
+        )
+        for bits, number in ((a, x), (b, y))
     ]
     second_wins = builder.compute("lt", *(keys if greatest else keys[::-1]))
     forced, barred = (x.is_nan, y.is_nan) if skips_nan else (y.is_nan, x.is_nan)
     takes_second = builder.any_of(forced, builder.all_of(second_wins, builder.invert(barred)))
-    return builder.select(takes_second, field(builder, b, 0, 32), field(builder, a, 0, 32))
+    chosen = builder.select(takes_second, field(builder, b, 0, 32), field(builder, a, 0, 32))
+    if not flush:
+        return chosen
+    return joined(builder, field(builder, chosen, 31), magnitude_of(builder, chosen, flush), 31)
 
 
 def from_integer(builder: Builder, value: Value) -> Value:
     magnitude = absolute(builder, value)
     bits = magnitude.lanes.bits
-    normal, moved = normalise(builder, magnitude, bits)
-    below = builder.compute("sub", BIAS + bits - 2, moved)
-    nearest = rounded(builder, normal, below)
-    return pack(
-        builder, builder.compute("lt", value, 0), nearest, is_zero=builder.compute("eq", value, 0)
-    )
+    exact = Exact(magnitude, bits, constant(BIAS), bits - 1, bits - 1)
+    return pack(builder, builder.compute("lt", value, 0), exact, flush=False)
 
 
 def to_integer(builder: Builder, a: Value, bits: int, *, signed: bool) -> Value:
     """Rounds toward zero and saturates. NaN gives 0."""
-    x, result = unpack(builder, a), Lanes(1, bits, signed)
+    x, result = unpack(builder, a, flush=True), Lanes(1, bits, signed)
     places = builder.compute("max", builder.compute("sub", x.exponent, BIAS - 1), 0)
     whole = builder.compute("shl", x.significand, builder.compute("min", places, bits + 1))
     value = negated_if(builder, x.sign, builder.compute("shr", whole, PRECISION))
@@ -184,9 +211,20 @@ def to_integer(builder: Builder, a: Value, bits: int, *, signed: bool) -> Value:
     return builder.select(x.is_nan, 0, clamped)
 
 
-def _normalised(builder: Builder, number: Float) -> tuple[Value, Value]:
-    significand, moved = normalise(builder, number.significand, PRECISION)
-    return field(builder, significand, 2, PRECISION), builder.compute("sub", number.exponent, moved)
+def _with_leading_one(builder: Builder, a: Value, flush: bool) -> Float:
+    """With a leading 1, unless it is zero, and so perhaps with an exponent below 1."""
+    number, most = unpack(builder, a, flush), (1 << _LEVELS) - 1
+    if flush:
+        return number
+    place = highest_one(
+        builder, builder.compute("shl", number.significand, most + 1 - PRECISION), _LEVELS
+    )
+    raised = builder.compute("shl", number.significand, most)
+    moved = builder.compute("or", number_of(builder, place), -most - 1)
+    return number._replace(
+        significand=shift_right(builder, raised, place, PRECISION, "normalised")[0],
+        exponent=add_with_carry(builder, number.exponent, moved, TRUE),
+    )
 
 
 def _reduce(builder: Builder, rest: Value, amount: Value, bits: int) -> tuple[Value, Value]:

@@ -26,7 +26,14 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from laksa_hls.dialects.builtin import Integers, dense_array, element_type_of, scalar_bits, shape_of
+from laksa_hls.dialects.builtin import (
+    Integers,
+    dense_array,
+    element_type_of,
+    is_float,
+    scalar_bits,
+    shape_of,
+)
 from laksa_hls.dialects.syntax import (
     ParseFunction,
     PrintFunction,
@@ -92,6 +99,9 @@ FLOAT_OPS = frozenset(
 )
 """The names of the operations that read bits as an `f32`, or make one."""
 
+FLUSHES = "laksa.flush_subnormals"
+"""On an operation or its module: `f32` operands and results below the normal range are zero."""
+
 SCALAR_OPS = frozenset(
     {
         *FLOAT_OPS,
@@ -118,6 +128,7 @@ COMPILE_TIME_OPS = frozenset(
     }
 )
 """The names of the operations that have no hardware, and so are accepted only on constants."""
+_COMPUTING_FLOATS = (FLOAT_OPS | COMPILE_TIME_OPS | {"kernel.reduce"}) - {"arith.negf", "math.absf"}
 
 
 def constant_array(op: arith.ConstantOp) -> Integers:
@@ -144,6 +155,14 @@ def allows_reassociation(op: Operation) -> bool:
     """Whether `op` has `fastmath<reassoc>`, which `fastmath<fast>` includes."""
     flags = op.properties.get("fastmath")
     return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
+
+
+def flushes_subnormals(op: Operation) -> bool:
+    """What only moves bits or sets the sign never does."""
+    if op.name not in _COMPUTING_FLOATS or not is_float(op.operands[0].type):
+        return False
+    top = op.get_toplevel_object()
+    return FLUSHES in op.attributes or (isinstance(top, Operation) and FLUSHES in top.attributes)
 
 
 def admit_shaped_operands(op: Operation) -> Operation:

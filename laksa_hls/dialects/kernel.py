@@ -43,7 +43,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
-from laksa_hls.dialects.arith import ARITH, PREDICATES, SCALAR_OPS
+from laksa_hls.dialects.arith import ARITH, FLUSHES, PREDICATES, SCALAR_OPS
 from laksa_hls.dialects.builtin import bit_width, is_float, shape_of
 from laksa_hls.dialects.dfg import InputType, OutputType, port_type
 from laksa_hls.dialects.laksa import parse_defined_value, require
@@ -58,14 +58,19 @@ _SCALAR_CLASSES = {
 }
 
 
-def scalar_op(name: str, operands: Sequence[SSAValue], types: Sequence[Attribute]) -> Operation:
+def scalar_op(
+    name: str, operands: Sequence[SSAValue], types: Sequence[Attribute], *, flushes: bool = False
+) -> Operation:
     """`name` has no dialect. An integer comparison is its predicate, a float one `cmpf_` and it."""
     properties: dict[str, Attribute] = {}
     kind, predicate = ("cmpf", name[5:]) if name.startswith("cmpf_") else ("cmpi", name)
     if predicate in (known := PREDICATES[f"arith.{kind}"]):
         name, properties["predicate"] = kind, IntegerAttr(known.index(predicate), i64)
     return _SCALAR_CLASSES[name].create(
-        operands=operands, result_types=types, properties=properties
+        operands=operands,
+        result_types=types,
+        properties=properties,
+        attributes={FLUSHES: UnitAttr()} if flushes else {},
     )
 
 
@@ -297,11 +302,13 @@ class TileOp(KernelOp):
 class LanesOp(TileOp):
     """A tensor of what each lane yields, in row-major order.
 
-    With `fabric`, it takes no DSP. With `eager`, a stage may hold several levels of adders.
+    With `fabric`, it takes no DSP; with `dsp_shifts`, its float adders take some too. With `eager`,
+    a stage may hold several levels of adders.
     """
 
     name = "kernel.lanes"
     fabric = opt_attr_def(UnitAttr)
+    dsp_shifts = opt_attr_def(UnitAttr)
     eager = opt_attr_def(UnitAttr)
     tensors = var_result_def(TensorType)
 

@@ -19,6 +19,7 @@ from laksa_hls.backends.rtl.top import emit_rtl
 from laksa_hls.backends.testbench import Probe, State, Vectors, port_values, testbench_files
 from laksa_hls.config import Options
 from laksa_hls.dialects import laksa
+from laksa_hls.dialects.arith import FLUSHES
 from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.dialects.printing import print_module
 from laksa_hls.driver.fitting import fit
@@ -144,7 +145,7 @@ class Compilation:
 def compile_module(
     module: ModuleOp, options: Options, progress: Progress = lambda _: None
 ) -> Compilation:
-    source = clone_module(module)
+    source = _with_meaning(clone_module(module), options)
     program = transformed_program(module, options)
     progress("Planning and scheduling")
     hardware = fit(program, options)
@@ -171,12 +172,20 @@ def compile_module(
 
 def transformed_program(module: ModuleOp, options: Options) -> Program:
     """Changes `module`."""
+    _with_meaning(module, options)
     if (options.strategy or STRATEGY in options.passes) and options.reassociate:
         module.attributes[MAY_REASSOCIATE] = UnitAttr()
     for table in options.strategy:
         strategy_from(table).apply(module)
     run_passes(module, options.passes)
     return import_program(module)
+
+
+def _with_meaning(module: ModuleOp, options: Options) -> ModuleOp:
+    """Notes on `module` the options that change its results, which the reference must know."""
+    if options.flush_subnormals:
+        module.attributes[FLUSHES] = UnitAttr()
+    return module
 
 
 def _state(program: Program, hardware: Hardware) -> State:

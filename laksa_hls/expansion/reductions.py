@@ -33,11 +33,11 @@ class Reduction:
         self._builder, self._nest, self._loops = builder, nest, loops
         self._lanes, self._bindings = lanes, bindings
         self.first = builder.named(nest.first(loops.start, loops.stop), "first_term")
+        self.turns = math.prod(nest.extents[loops.stop :])
+        """The tiles of the loops inside the reduction take turns."""
 
     def delay(self, op: kernel.KernelOp, span: Range) -> Delay:
-        """The tiles of the loops inside the reduction take turns."""
-        extents = self._nest.extents
-        turns, steps = math.prod(extents[self._loops.stop :]), math.prod(extents)
+        turns, steps = self.turns, math.prod(self._nest.extents)
         delay = Delay(self._builder, "total", self._lanes, span, distance=turns, steps=steps)
         self._bindings.memories.setdefault(op, []).append(delay.memory)
         return delay
@@ -51,7 +51,7 @@ class Reduction:
             span = Range.spanning(result_range("add", [initial.range, reach]), Range(0, 0))
             span = span if span.lanes().bits <= bits else signed_range(bits)
         else:
-            combine = partial(_apply, builder, ScalarOp(name, bits, bits))
+            combine = partial(_apply, builder, ScalarOp.of(op))
             part = reduce_groups(builder, combine, terms[0].expand(builder), self._lanes)
             span = signed_range(bits)
             if name in ("minsi", "minui", "maxsi", "maxui"):

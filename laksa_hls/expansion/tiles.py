@@ -15,9 +15,10 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Block, Operation, SSAValue
 
 from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.delay import ROOMY_DISTANCE
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.nest import Nest
-from laksa_hls.datapath.values import TRUE, Table, Value, constant, table
+from laksa_hls.datapath.values import TRUE, Table, Value, constant, number, table
 from laksa_hls.dialects import dfg, kernel
 from laksa_hls.dialects.arith import constant_array
 from laksa_hls.dialects.builtin import bit_width, shape_of
@@ -109,6 +110,7 @@ class _Expansion:
                     self._tensors[op.result] = builder.select(self._condition(op.cond), *sides)
                 case kernel.LanesOp():
                     self.builder = builder.in_fabric if op.fabric else builder
+                    self.builder = self.builder.with_dsp_shifts if op.dsp_shifts else self.builder
                     self.builder = self.builder.eager if op.eager else self.builder
                     for result, spread in zip(op.results, self._region(op), strict=True):
                         self._tensors[result] = spread.expand(builder)
@@ -221,7 +223,11 @@ class _Expansion:
         builder, reduction, lanes = self.builder, self._reduction(op.loops), np.arange(self._points)
         delays = [reduction.delay(op, signed_range(bit_width(type))) for type in op.result_types]
         for argument, initial, delay in zip(op.body.block.args, op.initials, delays, strict=True):
-            so_far = builder.select(reduction.first, self._lanes(initial), delay.output)
+            start = self._lanes(initial)
+            is_masked = number(start) is not None and reduction.turns >= ROOMY_DISTANCE
+            so_far = builder.compute(
+                "select", reduction.first, start, delay.output, registered=is_masked
+            )
             self._bind(argument, settle(builder, so_far, bit_width(argument.type)), lanes)
         self._expand(op.body.block.ops, TRUE)
         for result, source, delay in zip(

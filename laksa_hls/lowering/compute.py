@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import StringAttr, TensorType, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import kernel
+from laksa_hls.dialects.arith import FLUSHES
 from laksa_hls.dialects.traversal import terminator_of
 from laksa_hls.lowering.gather import footprint_link
 from laksa_hls.lowering.graph.expressions import Apply, Element, Stream
@@ -47,6 +48,8 @@ class Tiled:
     use_dsp: bool = True
     is_eager: bool = False
     """Whether its adders have registers only where the clock needs them."""
+    dsp_shifts: bool = False
+    """Whether its float adders shift on DSPs."""
 
     @cached_property
     def operands(self) -> list[Operand]:
@@ -100,10 +103,9 @@ class Tiled:
                     value.name_hint = "total"
             writer.add(kernel.YieldOp, values)
         tensors = [TensorType(type, [self.tiling.lanes]) for type in types]
-        fabric, eager = (UnitAttr() if flag else None for flag in (not self.use_dsp, self.is_eager))
-        results = writer.add(
-            kernel.LanesOp, [], tensors, body, extents=extents, fabric=fabric, eager=eager
-        )
+        flags = {"fabric": not self.use_dsp, "eager": self.is_eager, "dsp_shifts": self.dsp_shifts}
+        marks = {name: UnitAttr() for name, is_set in flags.items() if is_set}
+        results = writer.add(kernel.LanesOp, [], tensors, body, extents=extents, **marks)
         for result, name in zip(results, self._result_names, strict=True):
             result.name_hint = name or ("totals" if node.reduces else "results")
         return results
@@ -125,6 +127,8 @@ class Tiled:
         op = kernel.DotOp if factors else kernel.ReduceOp
         (total,) = writer.add(op, operands, [type], body, extents=extents, kind=kind)
         cast(Operation, total.owner).location = result.location
+        if result.combiner.flushes:
+            cast(Operation, total.owner).attributes[FLUSHES] = UnitAttr()
         name = self._result_names[self.node.results.index(result)]
         total.name_hint = f"{name}_" * bool(name) + _TOTALS.get(result.combiner.name[:3], "total")
         return total

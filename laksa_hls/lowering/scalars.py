@@ -25,9 +25,15 @@ from laksa_hls.datapath.division import absolute, divide, divide_rounding, modul
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
-from laksa_hls.dialects.arith import FLOAT_OPS, allows_reassociation, predicate_of
+from laksa_hls.dialects.arith import (
+    FLOAT_OPS,
+    allows_reassociation,
+    flushes_subnormals,
+    predicate_of,
+)
 from laksa_hls.dialects.builtin import bit_width, is_float
 from laksa_hls.dialects.fixed import ConvertOp
+from laksa_hls.dialects.kernel import ReductionOp
 from laksa_hls.fixed_point import Conversion
 from laksa_hls.lowering.conversions import convert
 
@@ -46,6 +52,8 @@ class ScalarOp(NamedTuple):
     reassociates: bool = False
     """Whether a chain of these on floats may be regrouped."""
     gives_float: bool = False
+    flushes: bool = False
+    """Whether it takes subnormal floats as zero."""
     conversion: Conversion | None = None
 
     @property
@@ -61,14 +69,18 @@ class ScalarOp(NamedTuple):
     @staticmethod
     def of(op: Operation) -> "ScalarOp":
         name = op.name.partition(".")[2]
-        if name == "cmpi":
+        if isinstance(op, ReductionOp):
+            name = op.combiner
+        elif name == "cmpi":
             name = predicate_of(op)
         elif name == "cmpf":
             name = f"cmpf_{predicate_of(op)}"
-        widths = bit_width(op.operands[-1].type), bit_width(op.results[0].type)
+        last = op.operands[0 if isinstance(op, ReductionOp) else -1]
+        widths = bit_width(last.type), bit_width(op.results[0].type)
         if isinstance(op, ConvertOp):
             return ScalarOp(name, *widths, conversion=op.conversion)
-        return ScalarOp(name, *widths, allows_reassociation(op), is_float(op.results[0].type))
+        flags = allows_reassociation(op), is_float(op.results[0].type), flushes_subnormals(op)
+        return ScalarOp(name, *widths, *flags)
 
 
 def lower_scalar(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> list[Value]:
@@ -129,23 +141,25 @@ def _exact_results(builder: Builder, op: ScalarOp, operands: Sequence[Value]) ->
 
 
 def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> Value | None:
-    a, b = operands[0], operands[-1]
+    a, b, flush = operands[0], operands[-1], op.flushes
     match op.name:
         case "addf" | "subf":
-            return floats.add(builder, a, b if op.name == "addf" else floats.negate(builder, b))
+            return floats.add(
+                builder, a, b if op.name == "addf" else floats.negate(builder, b), flush
+            )
         case "mulf":
-            return floats.multiply(builder, a, b)
+            return floats.multiply(builder, a, b, flush)
         case "divf":
-            return floats.divide(builder, a, b)
+            return floats.divide(builder, a, b, flush)
         case "sqrt":
-            return floats.square_root(builder, a)
+            return floats.square_root(builder, a, flush)
         case "negf":
             return floats.negate(builder, a)
         case "absf":
             return builder.wrap(a, 31, signed=False)
         case "maximumf" | "minimumf" | "maxnumf" | "minnumf":
             return floats.extreme(
-                builder, a, b, greatest="max" in op.name, skips_nan="num" in op.name
+                builder, a, b, flush, greatest="max" in op.name, skips_nan="num" in op.name
             )
         case "sitofp" | "uitofp":
             return floats.from_integer(
@@ -154,7 +168,7 @@ def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> 
         case "fptosi" | "fptoui":
             return floats.to_integer(builder, a, op.result_bits, signed=op.name == "fptosi")
     if op.name.startswith("cmpf_"):
-        return floats.compare(builder, op.name.removeprefix("cmpf_"), a, b)
+        return floats.compare(builder, op.name.removeprefix("cmpf_"), a, b, flush)
     return None
 
 

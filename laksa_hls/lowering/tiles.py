@@ -142,7 +142,7 @@ class Tile:
             new = (
                 ConvertOp(values[0], op.conversion)
                 if op.conversion
-                else kernel.scalar_op(name, values, results)
+                else kernel.scalar_op(name, values, results, flushes=op.flushes)
             )
             new.location = expression.location
             known[expression] = value = writer.append(new)[expression.result]

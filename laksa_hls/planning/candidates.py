@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from typing import cast
 
 from laksa_hls.config import NodePin
-from laksa_hls.datapath.delay import REGISTER_DISTANCE
+from laksa_hls.datapath.delay import REGISTER_DISTANCE, ROOMY_DISTANCE
 from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.expansion.bindings import Bindings
@@ -17,7 +17,7 @@ from laksa_hls.expansion.tiles import expand_nest
 from laksa_hls.lowering.assembly import Feed
 from laksa_hls.lowering.chains import stage_of
 from laksa_hls.lowering.compute import Tiled
-from laksa_hls.lowering.graph.expressions import Data, Element, loops_in, walk
+from laksa_hls.lowering.graph.expressions import Apply, Data, Element, loops_in, walk
 from laksa_hls.lowering.graph.nodes import AnyNode, Compute, Pad
 from laksa_hls.lowering.graph.padding import padded_node
 from laksa_hls.lowering.routing import concat_stages, pad_stages
@@ -211,27 +211,41 @@ class NodeSpace:
             self._drafts[tiling] = _Draft(Tiled(node, tiling), self._target)
         return self._drafts[tiling]
 
-    def _ii(self, tiling: Tiling) -> int:
+    def _ii(self, tiling: Tiling, dsp_shifts: bool = False) -> int:
         """Open tiles take turns at the accumulator. From a RAM, each takes two more cycles."""
         turns, (start, stop) = tiling.open_tiles, tiling.reduction
         if math.prod(tiling.counts[start:stop]) == 1:
             return 1
-        return math.ceil((self._recurrence + 2 * (turns > REGISTER_DISTANCE)) / turns)
+        recurrence = self._recurrence_on_dsps if dsp_shifts else self._recurrence
+        return math.ceil(
+            (recurrence + 2 * (turns > REGISTER_DISTANCE) + (turns >= ROOMY_DISTANCE)) / turns
+        )
 
     @cached_property
     def _recurrence(self) -> int:
         """The cycles from an accumulator's value to its next."""
+        return self._serial_ii(dsp_shifts=False)
+
+    @cached_property
+    def _recurrence_on_dsps(self) -> int:
+        return self._serial_ii(dsp_shifts=True)
+
+    def _serial_ii(self, *, dsp_shifts: bool) -> int:
         node = self.node
         if not isinstance(node, Compute) or not node.reduces:
             return 1
-        serial = Tiled(node, Tiling(node.extents, (1,) * len(node.extents), node.parallel))
+        serial = Tiled(
+            node,
+            Tiling(node.extents, (1,) * len(node.extents), node.parallel),
+            dsp_shifts=dsp_shifts,
+        )
         return recurrence_ii(self._expanded(serial), self._target)
 
     def _expanded(self, tiled: Tiled) -> ProcessOp:
         return expand_nest(stage_of(tiled).build(), self._target, Bindings())
 
     def _build(self, draft: "_Draft", rank: int) -> list[Candidate]:
-        """With DSPs, and if it takes any and is promising, without."""
+        """With DSPs, and if it takes any and is promising, without. Floats may take more."""
         promising = rank < _TRIED_WITHOUT_DSPS or self._holds_weights(draft.tiled.tiling)
         offered = self._offered.setdefault(draft, {})
         for use_dsp in (True, False):
@@ -239,18 +253,30 @@ class NodeSpace:
             needless = any(option.area.dsp == 0 for option in offered.values())
             if wanted and not needless:
                 offered[use_dsp] = self._trial(draft, use_dsp)
-        return list(offered.values())
+        more = (
+            [self._trial(draft, True, True)]
+            if self._adds_floats and self._pin.dsp is not False
+            else []
+        )
+        return [*offered.values(), *more]
 
-    def _trial(self, draft: "_Draft", use_dsp: bool) -> Candidate:
-        if use_dsp not in draft.options:
-            tiled = draft.tiled if use_dsp else replace(draft.tiled, use_dsp=False)
+    @cached_property
+    def _adds_floats(self) -> bool:
+        assert isinstance(self.node, Compute)
+        ops = [part.op for part in walk(self.node.values) if isinstance(part, Apply)]
+        ops += filter(None, (result.combiner for result in self.node.results))
+        return any(op.name in ("addf", "subf", "fma") for op in ops)
+
+    def _trial(self, draft: "_Draft", use_dsp: bool, dsp_shifts: bool = False) -> Candidate:
+        if (key := (use_dsp, dsp_shifts)) not in draft.options:
+            tiled = replace(draft.tiled, use_dsp=use_dsp, dsp_shifts=dsp_shifts)
             trial = self._expanded(tiled)
             area = logic_area(self._target, trial) + likely_registers(self._target, trial)
-            ii = max(recurrence_ii(trial, self._target), self._ii(tiled.tiling))
+            ii = max(recurrence_ii(trial, self._target), self._ii(tiled.tiling, dsp_shifts))
             lanes, cycles, more = draft.finish
             cycles = max(tiled.tiling.steps * ii, cycles)
-            draft.options[use_dsp] = Candidate(tiled, cycles, area + more, lanes, draft.feeds)
-        return draft.options[use_dsp]
+            draft.options[key] = Candidate(tiled, cycles, area + more, lanes, draft.feeds)
+        return draft.options[key]
 
 
 class _Draft:
@@ -258,7 +284,7 @@ class _Draft:
 
     def __init__(self, tiled: Tiled, target: Target) -> None:
         self.tiled = tiled
-        self.options: dict[bool, Candidate] = {}
+        self.options: dict[tuple[bool, bool], Candidate] = {}
         results = (link.with_lanes(tiled.tiling.run) for link in tiled.outputs)
         fits = fit_vitis(*results) and fit_vitis(*(operand.link for operand in tiled.operands))
         self.finish = finish_of(tiled, target)

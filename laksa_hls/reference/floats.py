@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import Operation
 
-from laksa_hls.dialects.arith import predicate_of
+from laksa_hls.dialects.arith import flushes_subnormals, predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
@@ -33,6 +33,8 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
         float_values(operand, type) if is_float(type) else np.asarray(operand)
         for operand, type in zip(operands, op.operand_types, strict=True)
     ]
+    settle = _flushed if flushes_subnormals(op) else np.asarray
+    values = list(map(settle, values))
     with np.errstate(all="ignore"):
         if name == "cmpf":
             return np.asarray(-_compare(predicate_of(op), *values).astype(np.int64))
@@ -45,7 +47,14 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
             result = _APPROXIMATED[name](*(value.astype(np.float64) for value in values))
         else:
             result = _EXACT[name](*values)
-        return float_bits(np.asarray(result).astype(f"f{width // 8}"))
+        return float_bits(settle(np.asarray(result).astype(f"f{width // 8}")))
+
+
+def _flushed(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype != np.float32:
+        return values
+    bits = values.view(np.int32)
+    return np.where(bits & 0x7F800000, bits, bits & np.int32(-1 << 31)).view(np.float32)
 
 
 def _compare(predicate: str, a: Floats, b: Floats) -> NDArray[np.bool_]:

@@ -18,10 +18,11 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from laksa_hls.dialects.arith import PREDICATES, constant_array, predicate_of
+from laksa_hls.dialects.arith import PREDICATES, constant_array, flushes_subnormals, predicate_of
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.reference.script import Script, Term
 
+_EXPONENT = 0x7F800000
 _RELATIONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _QUOTIENT = "(-(-{a} // {b}) if {a} ^ {b} < 0 else {a} // {b})"
 _LARGER = "{x} > {y} or {x} == {y} and {b} < 0"
@@ -103,12 +104,19 @@ def write_scalar_op(script: Script, op: Operation) -> bool:
     bits, result = list(map(script.term, op.operands)), op.results[0]
     if name in _ON_UNSIGNED:
         bits = [f"({term} & {(1 << bit_width(types[0])) - 1})" for term in bits]
-    floats = map(script.as_float, op.operands)
+    floats = list(map(script.as_float, op.operands))
+    if flushes := flushes_subnormals(op):
+        floats = [
+            f"({x} if {a} & {_EXPONENT} else {x} * 0)" for a, x in zip(bits, floats, strict=True)
+        ]
+        bits = [f"({a} if {a} & {_EXPONENT} else {a} & -1 << 31)" for a in bits]
     text = formula.format_map(
         dict([*zip("abc", bits, strict=False), *zip("xy", floats, strict=False)])
     )
     if name in _ROUNDED:
         script.add(f"{script.as_float(result)} = {text}")
+        if flushes:
+            script.add(f"if not {(a := script.term(result))} & {_EXPONENT}: {a} &= -1 << 31")
     else:
         sign = 1 << bit_width(result.type) - 1
         script.add(f"{script.term(result)} = (({text}) + {sign} & {2 * sign - 1}) - {sign}")

@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from laksa_hls.dialects import dfg, kernel
 from laksa_hls.dialects.affine import evaluate_expression
-from laksa_hls.dialects.arith import constant_array
+from laksa_hls.dialects.arith import constant_array, flushes_subnormals
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
@@ -149,7 +149,8 @@ class PlannedProcess:
 
         def apply(name: str, a: Integers, b: Integers) -> Integers:
             pair = Block(arg_types=[op.results[0].type] * 2).args
-            return evaluate_op(kernel.scalar_op(name, pair, op.result_types), [a, b])[0]
+            step = kernel.scalar_op(name, pair, op.result_types, flushes=flushes_subnormals(op))
+            return evaluate_op(step, [a, b])[0]
 
         terms = apply("muli", *results) if isinstance(op, kernel.DotOp) else results[0]
         for axis in axes:

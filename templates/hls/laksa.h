@@ -296,6 +296,16 @@ struct DSP {
     #pragma HLS bind_op variable=product op=fmul impl=fulldsp
     return product;
   }
+  LAKSA_INLINE static float plus(float a, float b) {
+    const float sum = a + b;
+    #pragma HLS bind_op variable=sum op=fadd impl=fulldsp
+    return sum;
+  }
+  LAKSA_INLINE static float minus(float a, float b) {
+    const float difference = a - b;
+    #pragma HLS bind_op variable=difference op=fsub impl=fulldsp
+    return difference;
+  }
 };
 
 struct FABRIC {
@@ -309,6 +319,16 @@ struct FABRIC {
     const float product = a * b;
     #pragma HLS bind_op variable=product op=fmul impl=fabric
     return product;
+  }
+  LAKSA_INLINE static float plus(float a, float b) {
+    const float sum = a + b;
+    #pragma HLS bind_op variable=sum op=fadd impl=fabric
+    return sum;
+  }
+  LAKSA_INLINE static float minus(float a, float b) {
+    const float difference = a - b;
+    #pragma HLS bind_op variable=difference op=fsub impl=fabric
+    return difference;
   }
 };
 
@@ -346,18 +366,29 @@ class PackedSums<Sum, Packing<AtOnce, Gap, Bits, Least, Centre>, Members, Groups
 
 // ---- Floats ----
 
-// In the RTL an adder takes no DSP, so the plan has none to spare for one.
-LAKSA_INLINE float add(float a, float b) {
-  const float sum = a + b;
-  #pragma HLS bind_op variable=sum op=fadd impl=fabric
-  return sum;
+template <class Adder>
+LAKSA_INLINE float add(float a, float b) { return Adder::plus(a, b); }
+template <class Adder>
+LAKSA_INLINE float subtract(float a, float b) { return Adder::minus(a, b); }
+
+// A subnormal becomes a zero of its sign.
+LAKSA_INLINE float flush(float value) {
+  const int32_t bits = to_bits(value).to_int();
+  return bits & 0x7F800000 ? value : from_bits(bits & INT32_MIN);
 }
 
-LAKSA_INLINE float subtract(float a, float b) {
-  const float difference = a - b;
-  #pragma HLS bind_op variable=difference op=fsub impl=fabric
-  return difference;
-}
+// AMD's cores flush their operands and results themselves. A processor has to be told.
+#ifdef __SYNTHESIS__
+template <class Core>
+using Flushing = Core;
+#else
+template <class Core>
+struct Flushing {
+  static float times(float a, float b) { return flush(Core::times(flush(a), flush(b))); }
+  static float plus(float a, float b) { return flush(Core::plus(flush(a), flush(b))); }
+  static float minus(float a, float b) { return flush(Core::minus(flush(a), flush(b))); }
+};
+#endif
 
 // These two give NaN if either operand is one, and put -0 below +0.
 LAKSA_INLINE float maximum(float a, float b) { return a != a || a > b || (a == b && to_bits(b) < 0) ? a : b; }

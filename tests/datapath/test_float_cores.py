@@ -6,10 +6,10 @@ import pytest
 from laksa_hls.driver.program import expected_outputs, import_program
 from laksa_hls.frontend.parser import parse_text
 from tests.compiling import assert_same
-from tests.float_cores import CORES, compile_core, core_operands
+from tests.float_cores import VARIANTS, compile_core, core_operands
 
 
-@pytest.mark.parametrize("name", CORES)
+@pytest.mark.parametrize("name", VARIANTS)
 def test_core(name):
     compilation, vectors = compile_core(name, frames=1, elements=1 << 15)
     ports = compilation.report.ports
@@ -17,6 +17,20 @@ def test_core(name):
     actual = expected_outputs(scheduled, ports, vectors.inputs)
     for port, *arrays in zip(ports[len(vectors.inputs) :], actual, vectors.outputs, strict=True):
         assert_same(port, *arrays)
+
+
+@pytest.mark.parametrize(
+    ("name", "operation"),
+    [("addf", np.add), ("subf", np.subtract), ("mulf", np.multiply), ("divf", np.divide)],
+)
+def test_flushing_is_numpy_with_subnormals_taken_as_zero(name, operation):
+    def flushed(values):
+        return np.where(np.abs(values) < np.finfo(np.float32).tiny, values * 0, values)
+
+    compilation, vectors = compile_core(f"{name}-flush", frames=1, elements=1 << 13)
+    with np.errstate(all="ignore"):
+        expected = flushed(operation(*map(flushed, vectors.inputs)))
+    assert_same(compilation.report.ports[-1], vectors.outputs[0], expected)
 
 
 @pytest.mark.parametrize("operation", [np.add, np.multiply, np.divide])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from laksa_hls.dialects.arith import FLUSHES
 from laksa_hls.dialects.locations import location_of
 from laksa_hls.dialects.printing import print_module
 from laksa_hls.errors import InputError, VerificationError
@@ -34,6 +35,8 @@ def compare_with_numpy(
     difference = _first_difference(frames, evaluate_trace())
     if difference is None:
         return "every result matches"
+    if FLUSHES in trace.attributes:
+        return "not compared, as NumPy keeps subnormals"
     top = next(op for op in trace.ops if isinstance(op, FuncOp))
     try:
         with noting_departures() as departures:

@@ -15,7 +15,7 @@ from laksa_hls.backends.hls.structured.body import Body
 from laksa_hls.backends.hls.structured.expressions import Expression
 from laksa_hls.backends.hls.views import Pragma
 from laksa_hls.dialects import kernel
-from laksa_hls.dialects.builtin import bit_width, is_float, shape_of
+from laksa_hls.dialects.builtin import bit_width, shape_of
 from laksa_hls.lowering.scalars import ScalarOp
 
 _Accumulating = kernel.ReductionOp | kernel.AccumulateOp
@@ -122,8 +122,8 @@ class Reductions:
         return self._apply(op, "muli", *factors) if factors[1:] else factors[0]
 
     def _apply(self, op: kernel.ReductionOp, name: str, *operands: Expression) -> Expression:
-        bits, on_dsp = bit_width(op.result.type), op in self._body.bindings.on_dsps
-        kind = ScalarOp(name, bits, bits, gives_float=is_float(op.result.type))
+        on_dsp = op in self._body.bindings.on_dsps
+        kind = ScalarOp.of(op)._replace(name=name)
         return scalars.scalar(kind, operands, on_dsp=on_dsp)[0]
 
     def _so_far(self, op: _Accumulating, initial: Expression, cell: Expression) -> Expression:

@@ -15,9 +15,12 @@ from laksa_hls.lowering.scalars import ScalarOp
 _SIGNLESS = {"addi": "add", "subi": "sub", "andi": "and", "ori": "or", "xori": "xor"}
 _DIVISIONS = {"div": "divide", "rem": "remainder_of"}
 _DIVISIONS |= {"floordiv": "divide_down", "ceildiv": "divide_up"}
-_FLOAT_CALLS = {
+_BOUND_CALLS = {
     "addf": ("add", "sum"),
     "subf": ("subtract", "difference"),
+    "mulf": ("multiply", "product"),
+}
+_FLOAT_CALLS = {
     "sqrt": ("sqrtf", "root"),
     "absf": ("fabsf", "size"),
     "maximumf": ("maximum", "greatest"),
@@ -41,7 +44,7 @@ def scalar(
         sides = (cpp.settle(side, op.result_bits) for side in operands[1:])
         return [cpp.choose(cpp.truth(a), *sides)]
     if op.takes_floats or op.gives_float:
-        return [_float(op, a, b, on_dsp)]
+        return [_float(op, list(operands), on_dsp)]
     if name in _SIGNLESS:
         is_logic = bits == 1 and name in ("andi", "ori", "xori")
         a, b = map(cpp.truth, operands) if is_logic else operands
@@ -125,12 +128,19 @@ def divide(kind: str, a: Expression, b: Expression) -> Expression:
     return result._replace(role="rest" if kind == "rem" else "quotient")
 
 
-def _float(op: ScalarOp, a: Expression, b: Expression, on_dsp: bool) -> Expression:
-    name = op.name
-    if name in _FLOAT_CALLS or name == "mulf":
-        function, role = _FLOAT_CALLS.get(name, (_multiply(on_dsp), "product"))
-        operands = [a] if name in ("sqrt", "absf") else [a, b]
+def _float(op: ScalarOp, operands: list[Expression], on_dsp: bool) -> Expression:
+    name, core = op.name, "DSP" if on_dsp else "FABRIC"
+    if name in _BOUND_CALLS:
+        function, role = _BOUND_CALLS[name]
+        function += f"<Flushing<{core}>>" if op.flushes else f"<{core}>"
         return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
+    if op.flushes:
+        result = _float(op._replace(flushes=False), list(map(_flushed, operands)), on_dsp)
+        return _flushed(result) if name in ("divf", "fma") else result
+    if name in _FLOAT_CALLS:
+        function, role = _FLOAT_CALLS[name]
+        return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
+    a, b = operands[0], operands[-1]
     if name == "divf":
         text = f"{a.within(cpp.PRODUCT)} / {b.within(cpp.UNARY)}"
         return Expression(text, FLOAT, "float", cpp.PRODUCT, "quotient")
@@ -145,6 +155,10 @@ def _float(op: ScalarOp, a: Expression, b: Expression, on_dsp: bool) -> Expressi
         function = f"to_{'' if lanes.signed else 'un'}signed<{lanes.bits}>"
         return cpp.call(function, [a], cpp.whole(lanes), scalar_type(lanes))._replace(role="whole")
     return _compare_floats(name.removeprefix("cmpf_"), a, b)
+
+
+def _flushed(value: Expression) -> Expression:
+    return cpp.call("flush", [value], FLOAT, "float")._replace(role=value.role)
 
 
 def _compare_floats(predicate: str, a: Expression, b: Expression) -> Expression:

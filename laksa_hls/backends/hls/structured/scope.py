@@ -12,8 +12,8 @@ from laksa_hls.names import distinct, identifier
 LIBRARY = frozenset(
     """
     add assign beat_of bits_for clamp concatenate convert copy_lanes divide divide_down divide_up
-    fabsf frames from_bits from_raw from_slots inside into_slots leading_zeros magnitude max
-    maximum maximum_number min minimum minimum_number modulo multiply place_rows receive regroup
+    fabsf flush fmaf frames from_bits from_raw from_slots inside into_slots leading_zeros magnitude
+    max maximum maximum_number min minimum minimum_number modulo multiply place_rows receive regroup
     remainder_of send splat sqrtf subtract to_bits to_raw to_signed to_unsigned
     """.split()  # noqa: SIM905
 )
