@@ -359,23 +359,6 @@ def flat_loop(process: ProcessOp) -> FlatLoopOp:
     return cast(FlatLoopOp, process.body.block.last_op)
 
 
-def low_zeros(value: SSAValue) -> int:
-    """How many of its lowest bits a constant left shift has cleared."""
-    op = value.owner
-    if isinstance(op, ComputeOp) and op.kind.data == "shl":
-        amount = op.inputs[1].owner
-        return int(amount.values.min()) if isinstance(amount, ConstantOp) else 0
-    return 0
-
-
-def joins_fields(op: ComputeOp) -> bool:
-    """Whether it is an `or` of operands that have no bit in common, and so only wires."""
-    return op.kind.data == "or" and any(
-        not lanes_of(low).signed and lanes_of(low).bits <= low_zeros(high)
-        for low, high in (op.inputs, op.inputs[::-1])
-    )
-
-
 def dsps(process: ProcessOp) -> int:
     """Each product has been cut to the size of one."""
     computes = (op for op in flat_loop(process).ops if isinstance(op, ComputeOp))

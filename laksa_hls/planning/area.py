@@ -8,6 +8,8 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
+from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
@@ -17,14 +19,14 @@ from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.planning.memory_area import Memory, memory_of, ram
 from laksa_hls.report import Budget
 from laksa_hls.scheduling.loops import Pipeline
-from laksa_hls.scheduling.operators import low_zeros, passed_bits, stage_ns, timing_of
+from laksa_hls.scheduling.operators import is_joining, low_zeros, passed_bits, stage_ns, timing_of
 from laksa_hls.targets import Target
 
 _SHORTEST_SHIFT_REGISTER = 3
 _MERGED = 0.6
 """What a gate or a two-way multiplexer costs where it can share its LUT with the next."""
 _IN_A_TREE = 0.4
-"""What a two-way multiplexer costs in a tree, where up to three share a LUT."""
+"""What a gate or a two-way multiplexer costs in a tree, where several share a LUT."""
 _UNPAIRED = 1.2
 """What a four-way multiplexer costs, since synthesis sometimes splits it."""
 HANDSHAKE_LUTS = 6
@@ -130,7 +132,7 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
             return 0
         case "add" | "sub" if all_vary and min(lanes_of(value).bits for value in varying) == 1:
             return 2
-        case "or" if laksa.joins_fields(op):
+        case "or" if is_joining(op):
             return 0
         case "and" | "or" | "xor" | "eq" | "lt" if widest == 1:
             return _MERGED
@@ -146,6 +148,8 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
             return math.ceil(widest / (2.5 if all_vary else 5))
         case "min" | "max":
             return bits + widest / (1.5 if all_vary else 3)
+        case "xor" if all_vary and laksa.is_kind(op.result.get_user_of_unique_use(), "xor"):
+            return _IN_A_TREE * _shared_bits(varying, bits)
         case "and" | "or" | "xor" if all_vary:
             return max(
                 0, min(lanes_of(value).bits for value in varying) - max(map(low_zeros, varying))
@@ -160,7 +164,7 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
         case "select":
             return bits * (len(varying) - 1) / 2 * (_MERGED if _ends_in_a_select(op) else 1)
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
-            levels = lanes_of(op.inputs[1]).bits - laksa.low_zeros(op.inputs[1])
+            levels = lanes_of(op.inputs[1]).bits - low_zeros(op.inputs[1])
             if not all_vary and levels <= 6:
                 return bits * _MERGED
             moved = lanes_of(op.inputs[0]).bits
@@ -202,8 +206,8 @@ def _is_absorbed(op: laksa.ComputeOp) -> bool:
     if user.kind.data == "mul":
         return op.kind.data == "select" and any(map(laksa.is_constant, op.inputs))
     if user.kind.data == "add":
-        return laksa.joins_fields(op)
-    is_wire = laksa.joins_fields(user) or user.kind.data in ("cast", "xor", "shl")
+        return is_joining(op)
+    is_wire = is_joining(user) or user.kind.data in ("cast", "xor", "shl")
     return is_wire and _is_absorbed(user)
 
 
@@ -218,7 +222,7 @@ def _halves_a_token(op: laksa.ComputeOp) -> bool:
 
 
 def _is_joined(value: SSAValue) -> bool:
-    return isinstance(value.owner, laksa.ComputeOp) and laksa.joins_fields(value.owner)
+    return isinstance(value.owner, laksa.ComputeOp) and is_joining(value.owner)
 
 
 def _shared_bits(values: Sequence[SSAValue], bits: int) -> int:
@@ -232,6 +236,9 @@ def _possible_ones(value: SSAValue) -> int:
     if not isinstance(op, laksa.ComputeOp):
         return every
     kind, amount = op.kind.data, op.inputs[-1].owner
+    if kind == "select" and all(map(laksa.is_constant, op.inputs[1:])):
+        numbers = (cast(laksa.ConstantOp, value.owner).values.tolist() for value in op.inputs[1:])
+        return every & reduce(operator.or_, chain(*numbers), 0)
     if kind == "cast":
         return every if lanes.signed else every & _possible_ones(op.inputs[0])
     if kind in ("shl", "shr") and isinstance(amount, laksa.ConstantOp) and len(amount.values) == 1:

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import laksa
-from laksa_hls.dialects.lanes import Integers, lanes_of
+from laksa_hls.dialects.lanes import Integers, lanes_of, unpack_array
 from laksa_hls.scheduling.problem import Timing
 from laksa_hls.targets import Target
 
@@ -78,6 +78,18 @@ def _follows_a_gate(op: laksa.ComputeOp) -> bool:
     return is_gate(op) and op.inputs[2].has_one_use() and is_gate(op.inputs[2].owner)
 
 
+def _takes_no_lut(op: laksa.ComputeOp) -> bool:
+    """A choice of a register's initial value is its reset. One of constants joins an `xor`."""
+    user, fill = op.result.get_user_of_unique_use(), op.inputs[1].owner
+    if not isinstance(fill, laksa.ConstantOp):
+        return False
+    if isinstance(user, laksa.SetOp) and isinstance(state := user.register.owner, laksa.RegisterOp):
+        return state.initial is not None and bool(
+            (unpack_array(state.initial) == fill.values).all()
+        )
+    return laksa.is_kind(user, "xor") and laksa.is_constant(op.inputs[2])
+
+
 def passed_bits(op: laksa.ComputeOp) -> Integers:
     """For each lane of a `sum`, the low bits that only one term has, and that take no logic."""
     factors = laksa.factors_of(op)
@@ -96,7 +108,7 @@ def low_zeros(value: SSAValue) -> int:
 
 def is_joining(op: laksa.ComputeOp) -> bool:
     """Whether an `or` only lays its operands side by side."""
-    return any(
+    return op.kind.data == "or" and any(
         not lanes_of(low).signed and lanes_of(low).bits <= low_zeros(high)
         for low, high in (op.inputs, op.inputs[::-1])
     )
@@ -126,8 +138,6 @@ def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
             return lut + carry * widest
         case "min" | "max":
             return 2 * lut + carry * widest
-        case "or" if laksa.joins_fields(op):
-            return 0
         case "eq" | "ne":
             return lut * math.ceil(math.log(max(2, sum(varying)), target.lut_inputs))
         case "shl" | "shr" if (
@@ -135,10 +145,14 @@ def _logic_ns(op: laksa.ComputeOp, target: Target) -> float:
         ):
             return lut
         case "shl" | "shr" if not laksa.is_constant(op.inputs[1]):
-            levels = lanes_of(op.inputs[1]).bits - laksa.low_zeros(op.inputs[1])
+            levels = lanes_of(op.inputs[1]).bits - low_zeros(op.inputs[1])
             return lut * math.ceil(levels / (target.lut_inputs // 3))
+        case "xor" if all_vary and laksa.is_kind(op.result.get_user_of_unique_use(), "xor"):
+            return lut / 2  # a LUT holds two levels of a tree of them
         case "and" | "or" | "xor" if all_vary:
             return lut if widest > 1 else lut / 2  # two gates on conditions share a LUT
+        case "select" if _takes_no_lut(op):
+            return 0
         case "select":
             return 0 if _shares_a_lut(op) else lut / 2 if _follows_a_gate(op) else lut
     return 0
