@@ -301,11 +301,6 @@ struct DSP {
     #pragma HLS bind_op variable=sum op=fadd impl=fulldsp
     return sum;
   }
-  LAKSA_INLINE static float minus(float a, float b) {
-    const float difference = a - b;
-    #pragma HLS bind_op variable=difference op=fsub impl=fulldsp
-    return difference;
-  }
 };
 
 struct FABRIC {
@@ -324,11 +319,6 @@ struct FABRIC {
     const float sum = a + b;
     #pragma HLS bind_op variable=sum op=fadd impl=fabric
     return sum;
-  }
-  LAKSA_INLINE static float minus(float a, float b) {
-    const float difference = a - b;
-    #pragma HLS bind_op variable=difference op=fsub impl=fabric
-    return difference;
   }
 };
 
@@ -369,7 +359,7 @@ class PackedSums<Sum, Packing<AtOnce, Gap, Bits, Least, Centre>, Members, Groups
 template <class Adder>
 LAKSA_INLINE float add(float a, float b) { return Adder::plus(a, b); }
 template <class Adder>
-LAKSA_INLINE float subtract(float a, float b) { return Adder::minus(a, b); }
+LAKSA_INLINE float subtract(float a, float b) { return Adder::plus(a, -b); }
 
 // A subnormal becomes a zero of its sign.
 LAKSA_INLINE float flush(float value) {
@@ -386,7 +376,6 @@ template <class Core>
 struct Flushing {
   static float times(float a, float b) { return flush(Core::times(flush(a), flush(b))); }
   static float plus(float a, float b) { return flush(Core::plus(flush(a), flush(b))); }
-  static float minus(float a, float b) { return flush(Core::minus(flush(a), flush(b))); }
 };
 #endif
 
