@@ -4,6 +4,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.dialects.dfg import LoopOp, ProcessOp
 from laksa_hls.lowering.nests.rectangles import make_bounds_constant
+from laksa_hls.lowering.nests.recurrences import shorten_recurrences
 from laksa_hls.lowering.nests.requests import take_given_stages, unroll_as_asked
 from laksa_hls.lowering.nests.state import declare_globals, run_set_up
 from laksa_hls.lowering.nests.structured import lower_structured_ops
@@ -26,3 +27,4 @@ def make_plain(process: ProcessOp) -> None:
     for loop in [op for op in process.body.block.ops if isinstance(op, LoopOp)]:
         Rewriter.inline_block(loop.body.block, InsertPoint.before(loop))
         Rewriter.erase_op(loop)
+    shorten_recurrences(process)

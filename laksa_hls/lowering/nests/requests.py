@@ -1,10 +1,8 @@
 """What a user asks of a loop: `laksa.unroll`, `laksa.ii`, and the stages of `laksa.pipeline`."""
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, UnitAttr, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineExpr
-from xdsl.rewriter import Rewriter
 
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg_bodies import (
@@ -97,27 +95,8 @@ def _unroll_by(loop: Loop, indices: range, factor: int) -> None:
             position = body.affine_apply(AffineExpr.dimension(0) + copy * indices.step, [first])
             values = copy_body(loop, [body.cast(position, index.type), *values], terminator)
         terminator.operands = values
-        for place, argument in enumerate(inside):
-            _add_carried_last(terminator, place, argument)
         carried, indices = list(wide.results), indices[whole:]
     else:
         for op in (op for op in loop.body.walk() if isinstance(op, Load | Store)):
             op.attributes[SIDE_BY_SIDE] = UnitAttr()
     unroll(loop, indices, carried)
-
-
-def _add_carried_last(terminator: Operation, position: int, carried: SSAValue) -> None:
-    """Turns `((carried + a) + b) + c` into `carried + (a + b + c)`: one adder on the recurrence."""
-    chain, terms, value = list[Operation](), list[SSAValue](), carried
-    while isinstance(user := value.get_user_of_unique_use(), arith.AddiOp):
-        chain.append(user)
-        terms.append(user.rhs if user.lhs is value else user.lhs)
-        value = user.result
-    if len(chain) < 2 or value is not terminator.operands[position] or not value.has_one_use():
-        return
-    emit = Emitter(chain[-1])
-    for at in range(0, 2 * len(chain) - 2, 2):
-        terms.append(emit.add(arith.AddiOp(terms[at], terms[at + 1])).result)
-    chain[-1].operands = [carried, terms[-1]]
-    for op in reversed(chain[:-1]):
-        Rewriter.erase_op(op)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
@@ -19,6 +20,7 @@ from laksa_hls.dialects.dfg_bodies import II, index_name, initial_values
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.errors import Note
 from laksa_hls.lowering.processes.buffers import element_count
+from laksa_hls.lowering.processes.cycles import STAGE, Cycles
 from laksa_hls.lowering.processes.operations import Operations
 from laksa_hls.lowering.processes.scope import Scope
 from laksa_hls.lowering.processes.steps import Layout, Repeat, Run, Transfer, lay_out
@@ -185,21 +187,39 @@ class _Walk:
             scaled = weighted_sum(builder, [(trips.trip(), repeat.indices.step)])
             scope.bind(index, builder.compute("add", scaled, repeat.indices.start))
 
-        registers = []
+        # On a long way round, the last trip leaves a constant for the next first, as a reset would.
+        is_tight = (
+            bool(arguments) and not repeat.varies and Cycles(loop.body.block).longest >= STAGE
+        )
+        registers, restarts = [], list[Value | None]()
         for argument, initial in zip(arguments, initial_values(loop), strict=True):
             name, bits = argument.name_hint or "carried", bit_width(argument.type)
-            registers.append(builder.register(name, element_count(argument), signed_range(bits)))
             needed_in = trips.start() if repeat.body.steps == 1 else None
             start = builder.wrap(scope.value(initial, needed_in), bits, signed=True)
-            scope.bind(argument, builder.select(trips.first(), start, builder.get(registers[-1])))
+            fixed = number(start) if is_tight else None
+            contents = None if fixed is None else np.full(element_count(argument), fixed)
+            registers.append(
+                builder.register(name, element_count(argument), signed_range(bits), contents)
+            )
+            restarts.append(None if fixed is None else start)
+            held = builder.get(registers[-1])
+            scope.bind(
+                argument, builder.select(trips.first(), start, held) if fixed is None else held
+            )
 
         lower_body()
 
         builder.location = loop.location
         yielded = list(loop.body.block.ops)[-1].operands
-        for register, source, result in zip(registers, yielded, loop.results, strict=True):
+        for register, restart, source, result in zip(
+            registers, restarts, yielded, loop.results, strict=True
+        ):
             value = scope.value(source, trip_end := trips.trip_end())
-            builder.set(register, value, trip_end)
+            builder.set(
+                register,
+                builder.select(trips.end(), restart, value) if restart else value,
+                trip_end,
+            )
             scope.bind(result, value, trips.end())
 
 

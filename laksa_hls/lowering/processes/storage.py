@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.dialects import arith
+from xdsl.ir import Operation, SSAValue
 
-from laksa_hls.datapath.builder import Builder
+from laksa_hls.datapath.builder import Builder, State
 from laksa_hls.datapath.exact import Range
-from laksa_hls.datapath.values import Value, constant, number
+from laksa_hls.datapath.values import Value, Wire, constant, number
 from laksa_hls.dialects.builtin import bit_width
-from laksa_hls.lowering.processes.buffers import element_count, initial_contents
+from laksa_hls.dialects.dfg_bodies import Load, Store
+from laksa_hls.lowering.processes.buffers import element_count, initial_contents, users_of
 from laksa_hls.lowering.processes.elements import Draft, extract, flat_position
 from laksa_hls.lowering.processes.moments import Moment
 
@@ -32,24 +34,29 @@ class LaneBuffer:
         self._builder = builder
         self._name = buffer.name_hint or "buffer"
         self._bits = bit_width(buffer.type)
-        self._register = None
+        self._registers: list[State] = []
         self._steps: dict[Value, None] = {}
         """Those that change it. In any other, no recurrence runs through its register."""
-        initial = initial_contents(buffer)
-        start = zeros(element_count(buffer)) if initial is None else constant(initial)
-        if lasting:
-            span = signed_range(self._bits)
-            self._register = builder.register(self._name, start.width, span, initial)
-            start = builder.named(builder.get(self._register), f"{self._name}_held")
-        self._draft = Draft(builder, start)
+        initial, count = initial_contents(buffer), element_count(buffer)
+        # Elements that are only ever named one by one need not wait for each other.
+        self._size = size = 1 if lasting and all(map(_has_fixed_place, users_of(buffer))) else count
+        self._drafts = []
+        for place in range(0, count, size):
+            own = None if initial is None else initial[place : place + size]
+            start = zeros(size) if own is None else constant(own)
+            if lasting:
+                name = self._name + str(place) * (size < count)
+                self._registers.append(builder.register(name, size, signed_range(self._bits), own))
+                start = builder.named(builder.get(self._registers[-1]), f"{name}_held")
+            self._drafts.append(Draft(builder, start))
 
     @property
     def contents(self) -> Value:
-        return self._draft.whole
+        return self._builder.concat([draft.whole for draft in self._drafts])
 
     def load(self, indices: Sequence[Value], shape: Sequence[int]) -> Value:
         if (place := number(flat_position(self._builder, indices, shape))) is not None:
-            return self._draft.lane(place)
+            return self._drafts[place // self._size].lane(place % self._size)
         return extract(self._builder, self._name, self.contents, indices, shape)
 
     def store(
@@ -58,16 +65,28 @@ class LaneBuffer:
         builder = self._builder
         position = flat_position(builder, indices, shape)
         element = builder.wrap(element, self._bits, signed=True)
-        self._draft.replace_lane(position, element, self._guard(moment))
+        if self._size == 1:
+            self._drafts[position.range.low].replace_whole(element, self._guard(moment))
+        else:
+            self._drafts[0].replace_lane(position, element, self._guard(moment))
 
     def assign(self, whole: Value, moment: Moment) -> None:
-        whole = self._builder.wrap(whole, self._bits, signed=True)
-        self._draft.replace_whole(whole, self._guard(moment))
+        (draft,) = self._drafts
+        draft.replace_whole(self._builder.wrap(whole, self._bits, signed=True), self._guard(moment))
 
     def finish(self) -> None:
-        if self._register is not None:
-            self._builder.set(self._register, self.contents, self._builder.any_of(*self._steps))
+        for register, draft in zip(self._registers, self._drafts, strict=False):
+            value, changes = draft.whole, self._builder.any_of(*self._steps)
+            if isinstance(value, Wire) and value.kind == "select" and value.operands[0] is changes:
+                value = value.operands[1]
+            self._builder.set(register, value, changes)
 
     def _guard(self, moment: Moment) -> Value:
         self._steps[moment.step] = None
-        return (moment.guard if self._register else moment.condition)(self._builder)
+        return (moment.guard if self._registers else moment.condition)(self._builder)
+
+
+def _has_fixed_place(op: Operation) -> bool:
+    return isinstance(op, Load | Store) and all(
+        isinstance(index.owner, arith.ConstantOp) for index in op.indices
+    )
