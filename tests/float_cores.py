@@ -34,6 +34,7 @@ def from_integer(name):
 # The types of the operands, and each result's type and operation.
 CORES = {
     **{name: binary(name) for name in ("addf", "subf", "mulf", "divf")},
+    "fma": (["f32"] * 3, [("f32", "math.fma %x0, %x1, %x2 : !f32")]),
     "sqrt": unary("math.sqrt"),
     "negf": unary("arith.negf"),
     "absf": unary("math.absf"),
@@ -43,7 +44,7 @@ CORES = {
     **{name: from_integer(name) for name in ("sitofp", "uitofp")},
 }
 SHIFTING = ("addf", "subf")
-FLUSHING = (*SHIFTING, "mulf", "divf", "sqrt", "maximumf", "minnumf", "cmpf")
+FLUSHING = (*SHIFTING, "mulf", "fma", "divf", "sqrt", "maximumf", "minnumf", "cmpf")
 # A core, and then whether it flushes subnormals and whether it shifts on DSPs.
 VARIANTS = [
     *CORES,
@@ -127,6 +128,18 @@ def near_squares(random, count):
     return bits.view(np.float32)
 
 
+def addends(random, a, b):
+    """Most cancel much of `a * b`, or overlap just one of its ends."""
+    count = len(a)
+    with np.errstate(all="ignore"):
+        product = (-a * b).view(np.int32)
+    exponents = (product >> 23 & 255) + random.integers(-52, 30, count)
+    near = (product + random.integers(-2, 3, count, np.int32)).view(np.float32)
+    overlapping = floats(random, exponents, awkward_bits(random, 23, count))
+    special = random.choice(np.float32([0, -0.0, 1e-45, np.inf, -np.inf, np.nan]), count)
+    return mix(random, near, overlapping, overlapping, random.permutation(a), special)
+
+
 def integers(random, width, count):
     magnitudes = awkward_bits(random, width, count) >> random.integers(0, width, count, np.uint64)
     return mix(random, awkward_bits(random, width, count), magnitudes, -magnitudes).view(np.int64)
@@ -138,6 +151,8 @@ def core_operands(name, frames, elements, seed=0):
         arrays = float_pairs(random, count)[: len(kinds)]
     else:
         arrays = [integers(random, int(kind[1:]), count) for kind in kinds]
+    if name == "fma":
+        arrays = [*arrays, addends(random, *arrays)]
     if name == "sqrt":
         arrays[0, count // 4 :] = np.abs(arrays[0, count // 4 :])
         arrays[0, count // 2 :] = near_squares(random, count - count // 2)

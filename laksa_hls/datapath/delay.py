@@ -1,5 +1,7 @@
 """A value as it was a fixed number of steps ago."""
 
+import numpy as np
+
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.exact import Range
 from laksa_hls.datapath.values import FALSE, TRUE, Value
@@ -24,11 +26,14 @@ class Delay:
         distance: int,
         steps: int,
         enable: Value = TRUE,
+        is_reset: bool = False,
     ) -> None:
+        """If it `is_reset`, registers start as 0."""
         self._builder, self._enable = builder, enable
         self._place: Value | None = None
         if distance <= REGISTER_DISTANCE:
-            self._cells = [builder.register(name, width, span) for _ in range(distance)]
+            zeros = np.zeros(width, np.int64) if is_reset else None
+            self._cells = [builder.register(name, width, span, zeros) for _ in range(distance)]
             self._held = [builder.named(builder.get(cell), f"{name}_held") for cell in self._cells]
             self.output = self._held[-1]
         else:

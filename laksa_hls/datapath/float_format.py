@@ -153,13 +153,7 @@ def pack(
 
     All that is overruled is so by the set or reset of a register, which takes no LUT.
     """
-    exponent, limit = exact.exponent, 0xFF + (1 << exact.zeros.bit_length()) - exact.bias
-    if exponent.range.low >= 0 and exponent.lanes.high >= limit and exact.bias < -PRECISION:
-        # The ends of its range underflow and overflow, so no flag has to wait for the rounding.
-        exponent = overruled(builder, is_zero, 0, exponent)
-        exponent = overruled(builder, is_special, exponent.lanes.high, exponent)
-        is_zero = is_special = FALSE
-    number = normalised(builder, exact._replace(exponent=exponent), flush)
+    number = normalised(builder, exact, flush)
     is_zero = builder.any_of(is_zero, number.is_zero, _is_negative(builder, number.exponent))
     overflows = FALSE
     if number.exponent.range.high >= 0xFF:

@@ -16,6 +16,7 @@ from laksa_hls.datapath.float_format import (
     assembled,
     magnitude_of,
     normalised,
+    overruled,
     pack,
     rounded,
     unpack,
@@ -29,6 +30,7 @@ from laksa_hls.datapath.shifters import (
     joined,
     number_of,
     shift_right,
+    unsigned,
 )
 from laksa_hls.datapath.values import FALSE, TRUE, Value, constant
 from laksa_hls.dialects.lanes import Lanes
@@ -69,8 +71,7 @@ def add(builder: Builder, a: Value, b: Value, flush: bool) -> Value:
         builder.compute("shl", number.significand, _GUARD_BITS) for number in (large, small)
     )
     aligned, sticky = shift_right(builder, small_bits, amount, bits, "aligned", vanishes)
-    term = builder.compute("xor", aligned, builder.wrap(subtracts, 1, signed=True))
-    total = add_with_carry(builder, large_bits, term, builder.compute("lt", sticky, subtracts))
+    total = _add_or_subtract(builder, large_bits, aligned, sticky, subtracts)
     total = builder.named(field(builder, total, 0, bits + 1), "exact_sum")
     number = normalised(builder, Exact(total, bits + 1, large.exponent, 1, bits, sticky), flush)
     if flush:
@@ -94,19 +95,63 @@ def add(builder: Builder, a: Value, b: Value, flush: bool) -> Value:
 def multiply(builder: Builder, a: Value, b: Value, flush: bool) -> Value:
     x, y = unpack(builder, a, flush), unpack(builder, b, flush)
     product = multiply_integers(builder, x.significand, y.significand)
-    exponent = builder.compute("add", x.exponent, y.exponent)
     # Two subnormal factors leave more leading zeros than this, but then the result is 0 anyway.
     zeros = 1 if flush else PRECISION
     is_zero = builder.any_of(x.is_zero, y.is_zero)
     is_special = builder.any_of(x.is_special, y.is_special)
+    # The ends of its range underflow and overflow, so neither flag has to wait for the product.
+    exponent = overruled(builder, is_zero, 0, builder.compute("add", x.exponent, y.exponent))
+    exponent = overruled(builder, is_special, 0x1FF, exponent)
     return pack(
         builder,
         builder.compute("xor", x.sign, y.sign),
         Exact(product, 2 * PRECISION, exponent, 1 - BIAS, zeros),
         flush,
-        is_zero=is_zero,
-        is_special=is_special,
         is_nan=builder.any_of(x.is_nan, y.is_nan, builder.all_of(is_zero, is_special)),
+    )
+
+
+def multiply_add(builder: Builder, a: Value, b: Value, c: Value, flush: bool) -> Value:
+    """`a * b + c`, rounded once. `c` starts above the product, and moves down to its place."""
+    x, y, z = (unpack(builder, operand, flush) for operand in (a, b, c))
+    is_zero, is_special = (
+        builder.any_of(x.is_zero, y.is_zero),
+        builder.any_of(x.is_special, y.is_special),
+    )
+    product, addend = multiply_integers(builder, x.significand, y.significand), z.significand
+    if flush:
+        product, addend = builder.select(is_zero, 0, product), builder.select(z.is_zero, 0, addend)
+    bits = 3 * PRECISION + 2 * _GUARD_BITS
+    top = builder.compute(
+        "add", add_with_carry(builder, x.exponent, y.exponent, TRUE), PRECISION + _GUARD_BITS - BIAS
+    )
+    gap = builder.compute("sub", top, z.exponent)
+    stays = builder.any_of(is_zero, field(builder, gap, gap.lanes.bits))
+    amount, beyond = bits_of(
+        builder, builder.select(stays, 0, field(builder, gap, 0, 9)), bits.bit_length()
+    )
+    raised = builder.compute("shl", addend, bits - PRECISION)
+    aligned, sticky = shift_right(builder, raised, amount, bits, "aligned", beyond)
+
+    sign = builder.compute("xor", x.sign, y.sign)
+    subtracts = builder.named(builder.compute("xor", sign, z.sign), "subtracts")
+    total = _add_or_subtract(
+        builder, builder.compute("shl", product, _GUARD_BITS), aligned, sticky, subtracts
+    )
+    is_negative = field(builder, total, bits)
+    magnitude = builder.named(unsigned(builder, total, bits), "exact_sum")
+    cancels = builder.all_of(subtracts, builder.compute("eq", magnitude, 0))
+    finite_sign = builder.compute("lt", cancels, builder.compute("xor", sign, is_negative))
+    undefined = builder.all_of(
+        is_special, builder.any_of(is_zero, builder.all_of(subtracts, z.is_special))
+    )
+    return pack(
+        builder,
+        builder.select(is_special, sign, builder.select(z.is_special, z.sign, finite_sign)),
+        Exact(magnitude, bits, builder.select(stays, z.exponent, top), 0, bits - 1, sticky),
+        flush,
+        is_special=builder.any_of(is_special, z.is_special),
+        is_nan=builder.any_of(x.is_nan, y.is_nan, z.is_nan, undefined),
     )
 
 
@@ -209,6 +254,14 @@ def to_integer(builder: Builder, a: Value, bits: int, *, signed: bool) -> Value:
     value = negated_if(builder, x.sign, builder.compute("shr", whole, PRECISION))
     clamped = builder.compute("min", builder.compute("max", value, result.low), result.high)
     return builder.select(x.is_nan, 0, clamped)
+
+
+def _add_or_subtract(
+    builder: Builder, a: Value, b: Value, sticky: Value, subtracts: Value
+) -> Value:
+    """Rounded down, where `sticky` says that `b` is a little more."""
+    term = builder.compute("xor", b, builder.wrap(subtracts, 1, signed=True))
+    return add_with_carry(builder, a, term, builder.compute("lt", sticky, subtracts))
 
 
 def _with_leading_one(builder: Builder, a: Value, flush: bool) -> Float:

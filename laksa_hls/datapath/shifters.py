@@ -32,6 +32,13 @@ def add_with_carry(builder: Builder, a: Value, b: Value, carry: Value) -> Value:
     return builder.compute("shr", builder.compute("add", *terms), 1)
 
 
+def unsigned(builder: Builder, value: Value, bits: int) -> Value:
+    """Its magnitude, which has so many bits."""
+    is_negative = field(builder, value, bits)
+    inverted = builder.compute("xor", value, builder.wrap(is_negative, 1, signed=True))
+    return field(builder, builder.compute("add", inverted, is_negative), 0, bits)
+
+
 def number_of(builder: Builder, bits: Sequence[Value]) -> Value:
     number: Value = constant(0)
     for bit in reversed(bits):

@@ -94,6 +94,7 @@ FLOAT_OPS = frozenset(
         *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf", "cmpf")),
         *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
         "math.absf",
+        "math.fma",
         "math.sqrt",
     }
 )
@@ -128,7 +129,10 @@ COMPILE_TIME_OPS = frozenset(
     }
 )
 """The names of the operations that have no hardware, and so are accepted only on constants."""
-_COMPUTING_FLOATS = (FLOAT_OPS | COMPILE_TIME_OPS | {"kernel.reduce"}) - {"arith.negf", "math.absf"}
+_COMPUTING_FLOATS = (FLOAT_OPS | COMPILE_TIME_OPS | {"kernel.reduce", "kernel.dot"}) - {
+    "arith.negf",
+    "math.absf",
+}
 
 
 def constant_array(op: arith.ConstantOp) -> Integers:
@@ -153,8 +157,16 @@ def predicate_of(op: Operation) -> str:
 
 def allows_reassociation(op: Operation) -> bool:
     """Whether `op` has `fastmath<reassoc>`, which `fastmath<fast>` includes."""
+    return _has_flag(op, FastMathFlag.REASSOC)
+
+
+def allows_contraction(op: Operation) -> bool:
+    return _has_flag(op, FastMathFlag.ALLOW_CONTRACT)
+
+
+def _has_flag(op: Operation, flag: FastMathFlag) -> bool:
     flags = op.properties.get("fastmath")
-    return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
+    return isinstance(flags, arith.FastMathFlagsAttr) and flag in flags.data
 
 
 def flushes_subnormals(op: Operation) -> bool:

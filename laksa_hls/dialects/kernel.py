@@ -328,7 +328,7 @@ class ReductionOp(TileOp):
 
     @property
     def combiner(self) -> str:
-        return "addi"
+        return "addf" if is_float(self.result.type) else "addi"
 
     def verify_(self) -> None:
         super().verify_()
@@ -359,7 +359,7 @@ class ReduceOp(ReductionOp):
 
 @irdl_op_definition
 class DotOp(ReductionOp):
-    """A sum of integer products, whose two factors the region yields."""
+    """A sum of products, whose two factors the region yields. Float ones need not be rounded."""
 
     name = "kernel.dot"
 

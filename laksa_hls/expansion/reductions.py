@@ -1,11 +1,12 @@
 """Expands a reduction to a tree over the terms of a tile, and an accumulator for each lane."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
+from laksa_hls.datapath import floats
 from laksa_hls.datapath.adders import Combine, add_groups, counted, reduce_groups
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.cascades import Factor
@@ -13,8 +14,10 @@ from laksa_hls.datapath.delay import Delay
 from laksa_hls.datapath.exact import Range, result_range
 from laksa_hls.datapath.nest import Nest
 from laksa_hls.datapath.products import dot, dsp_packing
-from laksa_hls.datapath.values import FALSE, Table, Value
+from laksa_hls.datapath.values import FALSE, Table, Value, number
+from laksa_hls.datapath.wide_sums import total_bits, wide_sum
 from laksa_hls.dialects import kernel
+from laksa_hls.dialects.arith import flushes_subnormals
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.lanes import Integers
 from laksa_hls.dialects.traversal import terminator_of
@@ -36,14 +39,20 @@ class Reduction:
         self.turns = math.prod(nest.extents[loops.stop :])
         """The tiles of the loops inside the reduction take turns."""
 
-    def delay(self, op: kernel.KernelOp, span: Range) -> Delay:
+    def delay(
+        self, op: kernel.KernelOp, span: Range, name: str = "total", *, is_reset: bool = False
+    ) -> Delay:
         turns, steps = self.turns, math.prod(self._nest.extents)
-        delay = Delay(self._builder, "total", self._lanes, span, distance=turns, steps=steps)
+        delay = Delay(
+            self._builder, name, self._lanes, span, distance=turns, steps=steps, is_reset=is_reset
+        )
         self._bindings.memories.setdefault(op, []).append(delay.memory)
         return delay
 
     def combine(self, op: kernel.ReductionOp, initial: Value, terms: Sequence[Spread]) -> Value:
         builder, bits, name = self._builder, bit_width(op.result.type), op.combiner
+        if name == "addf":
+            return self._float_sum(op, initial, terms)
         combine: Combine = partial(builder.compute, "add")
         if name == "addi":
             # Without an accumulator, the initial value is just one more term.
@@ -71,6 +80,34 @@ class Reduction:
         delay.feed(total := fit(combine(so_far, part)))
         return total
 
+    def _float_sum(self, op: kernel.ReductionOp, initial: Value, terms: Sequence[Spread]) -> Value:
+        builder, flush = self._builder, flushes_subnormals(op)
+        parts = [[term.expand(builder) for term in terms]]
+        if terms[1:] and not flush:
+            parts = [[floats.multiply(builder, parts[0][0], parts[0][1], flush)]]
+        if number(initial) not in (0, -1 << 31):
+            start = builder.select(self.first, initial, 0) if self._loops else initial
+            parts.append([builder.splat(start, self._lanes)])
+        bits = total_bits(self._count(op))
+        self._bindings.totals[op] = signed_range(bits)
+        return wide_sum(builder, parts, self._lanes, bits, partial(self._from_zero, op), flush)
+
+    def _from_zero(
+        self, op: kernel.KernelOp, name: str, span: Range
+    ) -> tuple[Value, Callable[[Value], None]]:
+        """The last term clears a register by its reset, which is on no recurrence."""
+        builder, loops = self._builder, self._loops
+        if not loops:
+            return FALSE, lambda _: None
+        delay = self.delay(op, span, name, is_reset=True)
+        if delay.memory:
+            return builder.select(self.first, 0, delay.output), delay.feed
+        last = self._nest.last(loops.start, loops.stop)
+        return delay.output, lambda value: delay.feed(builder.select(last, 0, value))
+
+    def _count(self, op: kernel.ReductionOp) -> int:
+        return math.prod([*op.shape, *(self._nest.extents[loop] for loop in self._loops)])
+
     def _sum(
         self, op: kernel.ReductionOp, terms: Sequence[Spread], start: Value
     ) -> tuple[Value, Range]:
@@ -92,7 +129,7 @@ class Reduction:
                 if reach := self._weighted(varying.value.range, *weights):
                     return part, reach
             term = result_range("mul", [a.value.range, b.value.range])
-        count = math.prod([*op.shape, *(self._nest.extents[loop] for loop in self._loops)])
+        count = self._count(op)
         return part, Range(min(0, count * term.low), max(0, count * term.high))
 
     def _weighted(self, span: Range, weights: Value, picks: Integers) -> Range | None:

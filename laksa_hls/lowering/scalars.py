@@ -27,6 +27,7 @@ from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
 from laksa_hls.dialects.arith import (
     FLOAT_OPS,
+    allows_contraction,
     allows_reassociation,
     flushes_subnormals,
     predicate_of,
@@ -54,6 +55,8 @@ class ScalarOp(NamedTuple):
     gives_float: bool = False
     flushes: bool = False
     """Whether it takes subnormal floats as zero."""
+    contracts: bool = False
+    """Whether a product on floats may go into a sum unrounded, if that allows it too."""
     conversion: Conversion | None = None
 
     @property
@@ -80,7 +83,7 @@ class ScalarOp(NamedTuple):
         if isinstance(op, ConvertOp):
             return ScalarOp(name, *widths, conversion=op.conversion)
         flags = allows_reassociation(op), is_float(op.results[0].type), flushes_subnormals(op)
-        return ScalarOp(name, *widths, *flags)
+        return ScalarOp(name, *widths, *flags, allows_contraction(op))
 
 
 def lower_scalar(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> list[Value]:
@@ -149,6 +152,8 @@ def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> 
             )
         case "mulf":
             return floats.multiply(builder, a, b, flush)
+        case "fma":
+            return floats.multiply_add(builder, a, operands[1], b, flush)
         case "divf":
             return floats.divide(builder, a, b, flush)
         case "sqrt":

@@ -6,6 +6,7 @@ defined here as docs/operations.md lists them.
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,6 +85,29 @@ def _minimum(a: Floats, b: Floats) -> Any:
     return np.where(np.isnan(a) | (a < b) | ((a == b) & np.signbit(a)), a, b)
 
 
+def _multiply_add(a: Floats, b: Floats, c: Floats) -> Any:
+    """A double holds the product exactly. Its sum is rounded to odd, so rounding again is safe."""
+    if a.dtype == np.float64:
+        return np.vectorize(_multiply_add_doubles, otypes=[np.float64])(a, b, c)
+    product, addend = a.astype(np.float64) * b, c.astype(np.float64)
+    total = np.asarray(product + addend)
+    share = total - product
+    error = (product - (total - share)) + (addend - share)
+    is_even = total.view(np.int64) % 2 == 0
+    is_inexact = np.isfinite(total) & (error != 0)
+    return np.where(is_even & is_inexact, np.nextafter(total, np.copysign(np.inf, error)), total)
+
+
+def _multiply_add_doubles(a: float, b: float, c: float) -> float:
+    if not all(map(math.isfinite, (a, b, c))):
+        return c if math.isfinite(a) and math.isfinite(b) else a * b + c
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    try:
+        return float(exact) if exact else a * b + c
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
+
+
 def _ignoring_nan(choose: Callable[[Floats, Floats], Any]) -> Callable[[Floats, Floats], Any]:
     return lambda a, b: np.where(np.isnan(a), b, np.where(np.isnan(b), a, choose(a, b)))
 
@@ -101,6 +125,7 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "subf": np.subtract,
     "mulf": np.multiply,
     "divf": np.divide,
+    "fma": _multiply_add,
     "negf": np.negative,
     "absf": np.abs,
     "sqrt": np.sqrt,

@@ -152,7 +152,9 @@ class PlannedProcess:
             step = kernel.scalar_op(name, pair, op.result_types, flushes=flushes_subnormals(op))
             return evaluate_op(step, [a, b])[0]
 
-        terms = apply("muli", *results) if isinstance(op, kernel.DotOp) else results[0]
+        terms = (
+            apply(f"mul{op.combiner[-1]}", *results) if isinstance(op, kernel.DotOp) else results[0]
+        )
         for axis in axes:
             parts = np.split(terms, terms.shape[axis], axis)
             terms = reduce(lambda a, b: apply(op.combiner, a, b), parts)

@@ -379,6 +379,44 @@ struct Flushing {
 };
 #endif
 
+// A sum in fixed point, so that one integer adder carries it. The point lies 27 to 30 bits below the
+// largest term so far, and moves four bits at a time. Only the total is rounded.
+template <int Bits>
+class WideSum {
+  static_assert(Bits <= 64, "the total must fit a native integer");
+  ap_int<Bits> total = 0;
+  ap_uint<6> scale = 0;
+  ap_uint<2> infinities = 0;  // one bit for each sign; a NaN sets both
+
+ public:
+  template <int N>
+  LAKSA_INLINE float add(const Lanes<float, N>& terms, bool is_first) {
+    const int before = is_first ? 0 : scale.to_int();
+    int highest = 0, seen = 0;
+    scales: for (int at = 0; at < N; ++at) {
+      #pragma HLS unroll
+      const int bits = to_bits(terms[at]).to_int(), exponent = bits >> 23 & 0xFF;
+      if (exponent / 4 > highest) highest = exponent / 4;
+      if (exponent == 0xFF) seen |= bits & 0x7FFFFF ? 3 : bits < 0 ? 1 : 2;
+    }
+    const int after = highest > before ? highest : before;
+    int64_t part = 0;
+    aligned: for (int at = 0; at < N; ++at) {
+      #pragma HLS unroll
+      const int bits = to_bits(terms[at]).to_int(), exponent = bits >> 23 & 0xFF;
+      const int gap = 4 * after + 3 - (exponent ? exponent : 1);
+      const int size = gap > 31 ? 0 : ((exponent ? 1 << 23 : 0) | (bits & 0x7FFFFF)) << 7 >> gap;
+      part += bits < 0 ? -size : size;
+    }
+    const int drop = after - before > 15 ? 63 : 4 * (after - before);
+    total = (is_first ? 0 : total.to_int64() >> drop) + part;
+    scale = after;
+    infinities = seen |= is_first ? 0 : infinities.to_int();
+    if (seen) return seen == 3 ? NAN : seen == 1 ? -INFINITY : INFINITY;
+    return ldexpf(float(total.to_int64()), 4 * after - 154);
+  }
+};
+
 // These two give NaN if either operand is one, and put -0 below +0.
 LAKSA_INLINE float maximum(float a, float b) { return a != a || a > b || (a == b && to_bits(b) < 0) ? a : b; }
 LAKSA_INLINE float minimum(float a, float b) { return a != a || a < b || (a == b && to_bits(a) < 0) ? a : b; }

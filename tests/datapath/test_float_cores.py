@@ -1,5 +1,8 @@
 """Each float core, compiled and interpreted, against NumPy on a seeded sample of hard operands."""
 
+import ctypes
+import ctypes.util
+
 import numpy as np
 import pytest
 
@@ -30,6 +33,15 @@ def test_flushing_is_numpy_with_subnormals_taken_as_zero(name, operation):
     compilation, vectors = compile_core(f"{name}-flush", frames=1, elements=1 << 13)
     with np.errstate(all="ignore"):
         expected = flushed(operation(*map(flushed, vectors.inputs)))
+    assert_same(compilation.report.ports[-1], vectors.outputs[0], expected)
+
+
+def test_the_reference_fuses_as_the_c_library_does():
+    fmaf = ctypes.CDLL(ctypes.util.find_library("m")).fmaf
+    fmaf.restype, fmaf.argtypes = ctypes.c_float, [ctypes.c_float] * 3
+    compilation, vectors = compile_core("fma", frames=1, elements=1 << 15)
+    with np.errstate(all="ignore"):
+        expected = np.vectorize(fmaf, otypes=[np.float32])(*vectors.inputs)
     assert_same(compilation.report.ports[-1], vectors.outputs[0], expected)
 
 

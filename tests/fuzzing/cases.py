@@ -57,6 +57,8 @@ def random_case(kind, choices, portable=False):
         writer = KINDS[kind](choices, portable) if portable else KINDS[kind](choices)
         source = writer.text()
     options = _options(choices, getattr(writer, "largest", None))
+    if portable or kind == "python":
+        options.pop("flush_subnormals", None)  # what these are compared with keeps subnormals
     stalls = [[choices.pick([0, 30, 90]) for _ in range(5)] for _ in choices.repeat(2, 2)]
     return Case(source, options, stalls, choices.below(1000))
 
@@ -77,6 +79,7 @@ def _options(choices, elements):
         offers["interval"] = (45, [elements * factor for factor in (1, 2, 3, 5, 9, 40)])
     offers["cpp"] = (25, ["flat"])
     offers["pack_ports"] = (30, [True])
+    offers["flush_subnormals"] = (40, [True])
     drawn = {
         name: (choices.chance(odds), choices.pick(values))
         for name, (odds, values) in offers.items()

@@ -85,8 +85,11 @@ class LoopWriter(Writer):
             f"iter_args({carried.name} = {self.choices.pick(values).name}) -> {self.scalar} {{"
         )
         inner = [*values, carried]
-        self.block(inner, [*indices, index], depth + 1, moves)
-        self.lines.append(f"affine.yield {self.mix([carried, inner[-1]]).name} : {self.scalar}")
+        style = self.choices.pick(["mix", "mix", "recurrence", "pure"])
+        if style != "pure":
+            self.block(inner, [*indices, index], depth + 1, moves)
+        last = self.mix([carried, inner[-1]]) if style == "mix" else self.recurrence(carried, inner)
+        self.lines.append(f"affine.yield {last.name} : {self.scalar}")
         self.lines.append("}" + self.choices.pick(_REQUESTS[: 6 if depth else 5]))
         return Value(result, self.scalar)
 

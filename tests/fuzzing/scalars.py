@@ -122,6 +122,43 @@ class Writer:
             a, b
         )
 
+    def recurrence(self, carried, values):
+        """What the compiler rewrites on the way round a loop: chains, parities and clamps."""
+        element, pick = carried.element, self.choices.pick
+        if element in (FLOAT, "i1"):
+            return self.arithmetic(carried, values[-1])
+        kinds = pick(
+            [
+                ["addi", "subi"],
+                ["xori"],
+                ["maxui"],
+                ["muli", "andi"],
+                ["xori", "linear"],
+                ["linear"],
+            ]
+        )
+        for _ in self.choices.repeat(2, 9):
+            if (kind := pick(kinds)) == "linear":
+                carried = self._linear(carried)
+            else:
+                pair = [carried, pick(values)]
+                carried = self.apply(f"arith.{kind}", *pick([pair, pair[::-1]]))
+        for kind in pick([[], ["maxsi", "minsi"], ["minsi", "maxsi"]]):
+            carried = self.apply(f"arith.{kind}", carried, self.constant(element))
+        return carried
+
+    def _linear(self, value):
+        """Over GF(2), as a step of a CRC is."""
+        element, pick = value.element, self.choices.pick
+        zero, place = self.constant(element, 0), self.choices.below(bits_of(element) - 1)
+        bit = self.apply("arith.andi", value, self.constant(element, 1 << place))
+        test = pick([("ne", bit), ("eq", bit), ("slt", value), ("sge", value), ("ugt", bit)])
+        holds = Value(self.apply(f"arith.cmpi {test[0]},", test[1], zero).name, "i1")
+        shift = pick(["shrui", "shli", "shrsi"])
+        moved = self.apply(f"arith.{shift}", value, self.constant(element, pick([1, 1, place])))
+        mixed = self.apply("arith.xori", moved, self.constant(element))
+        return self.apply("arith.select", holds, mixed, moved)
+
     def _plain(self, a, b):
         return self.apply(f"arith.{self.choices.pick(_PLAIN[:3] + _PLAIN)}", a, b)
 
@@ -183,7 +220,9 @@ class Writer:
 
     def _float_arithmetic(self, a, b):
         kinds = ["addf", "subf", "mulf"] * 3 + ["maximumf", "minimumf", "divf", "select", "unary"]
-        match self.choices.pick(kinds + ["maxnumf", "minnumf"] * (not self.portable)):
+        match self.choices.pick(kinds + ["maxnumf", "minnumf", "fma"] * (not self.portable)):
+            case "fma":
+                return self.apply("math.fma", a, b, self.choices.pick([a, b, self.constant(FLOAT)]))
             case "select":
                 return self._select(a, b)
             case "unary":

@@ -75,9 +75,7 @@ def loop_names(node: Compute) -> list[str]:
 
 def split_for_interleaving(node: Compute) -> None:
     """Lets a few rows of results take turns at a slow accumulator, where otherwise all would."""
-    is_quick = all(
-        result.combiner and result.combiner.name not in ("addf", "mulf") for result in node.results
-    )
+    is_quick = all(result.combiner and result.combiner.name != "mulf" for result in node.results)
     if not node.reduces or is_quick or not node.parallel:
         return
     loop = max(0, node.parallel - 2)

@@ -32,9 +32,11 @@ def recognise_reduction(node: Compute, *, reassociate: bool) -> None:
 
 def factors_of(result: Result) -> tuple[Expression, ...] | None:
     """The two factors, if `result` is a sum of products."""
-    term = result.value
-    is_sum = result.combiner is not None and result.combiner.name == "addi"
-    return term.operands if is_sum and isinstance(term, Apply) and term.op.name == "muli" else None
+    term, combiner = result.value, result.combiner
+    if combiner is None or not isinstance(term, Apply):
+        return None
+    names, is_fused = (combiner.name, term.op.name), combiner.contracts and term.op.contracts
+    return term.operands if names == (("addf", "mulf") if is_fused else ("addi", "muli")) else None
 
 
 def reordered_terms(node: AnyNode) -> int:
@@ -49,6 +51,10 @@ def _associative(result: Result, position: int, reassociate: bool) -> Result | N
     root = result.value
     if not isinstance(root, Apply):
         return None
+    if root.op.name == "fma" and (reassociate or root.op.reassociates):
+        multiply, add = (root.op._replace(name=name, contracts=True) for name in ("mulf", "addf"))
+        product = replace(root, op=multiply, operands=root.operands[:2], name=None)
+        root = replace(root, op=add, operands=(product, root.operands[2]))
     has_leave = root.op.name in _NEARLY_ASSOCIATIVE and (reassociate or root.op.reassociates)
     if not has_leave and root.op.name not in _ASSOCIATIVE:
         return None
@@ -67,7 +73,7 @@ def _associative(result: Result, position: int, reassociate: bool) -> Result | N
 
 def _with_weights(node: Compute, result: Result) -> Result:
     """With constant weights, `sum((x - z) * w)` is `sum(x * w) - z * sum(w)`."""
-    factors = factors_of(result)
+    factors = None if result.stream.is_float else factors_of(result)
     if factors is None or result.initial is None or not any(map(is_constant, factors)):
         return result
     varying, weight = sorted(factors, key=is_constant)

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects.arith import allows_reassociation
 from laksa_hls.dialects.dfg import ProcessOp
-from laksa_hls.dialects.kernel import ReduceOp
+from laksa_hls.dialects.kernel import ReductionOp
 from laksa_hls.dialects.kernel_nests import tile_nest
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.traversal import enclosing
@@ -81,7 +81,7 @@ def noted_terms(program: Operation) -> int:
 
 def _unordered_terms(process: ProcessOp) -> int:
     """Of its longest float sum or product that has no order."""
-    ops = [op for op in process.walk() if isinstance(op, ReduceOp) and op.combiner in _ROUNDING]
+    ops = [op for op in process.walk() if isinstance(op, ReductionOp) and op.combiner in _ROUNDING]
     return max(map(tile_nest(process).terms_of, ops)) if ops else 0
 
 

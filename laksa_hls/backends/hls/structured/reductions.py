@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 
+from xdsl.dialects import arith
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from laksa_hls.backends.hls import pragmas
@@ -15,11 +16,12 @@ from laksa_hls.backends.hls.structured.body import Body
 from laksa_hls.backends.hls.structured.expressions import Expression
 from laksa_hls.backends.hls.views import Pragma
 from laksa_hls.dialects import kernel
+from laksa_hls.dialects.arith import constant_array, flushes_subnormals
 from laksa_hls.dialects.builtin import bit_width, shape_of
 from laksa_hls.lowering.scalars import ScalarOp
 
 _Accumulating = kernel.ReductionOp | kernel.AccumulateOp
-_FLOAT_IDENTITIES = {"addf": -(1 << 31), "mulf": 0x3F800000, "maxnumf": 0x7FC00000}
+_FLOAT_IDENTITIES = {"mulf": 0x3F800000, "maxnumf": 0x7FC00000}
 _FLOAT_IDENTITIES |= {"minnumf": 0x7FC00000, "maximumf": -0x800000, "minimumf": 0x7F800000}
 
 
@@ -82,6 +84,8 @@ class Reductions:
 
     def reduce(self, op: kernel.ReductionOp) -> Expression:
         body, role = self._body, op.result.name_hint or "total"
+        if op.combiner == "addf":
+            return self._wide_sum(op, role)
         element = Element.of(op.result.type, body.bindings.totals[op])
         initial = body.get(op.initial)
         if op in self._packed:
@@ -102,6 +106,25 @@ class Reductions:
         body.scope.line(f"{cell.text} = {total.text};")
         return total
 
+    def _wide_sum(self, op: kernel.ReductionOp, role: str) -> Expression:
+        body, nest, scope, indices = self._body, self._nest, self._body.scope, op.body.block.args
+        initial, first, count = body.get(op.initial), nest.edge(op.loops), nest.count(indices)
+        is_zero = isinstance(start := op.initial.owner, arith.ConstantOp) and not constant_array(
+            start
+        ) % (1 << 31)
+        settle = scalars.flushed if flushes_subnormals(op) else lambda value: value
+        scope.line(f"Lanes<float, {count + (not is_zero)}> {(terms := scope.claim('terms'))};")
+        with nest.over(indices, terms):
+            term = self._term(op)
+            scope.line(f"{terms}[{nest.position(indices).text}] = {settle(term).text};")
+        if not is_zero:
+            term = cpp.choose(first, settle(initial), constant(0, op.result.type))
+            scope.line(f"{terms}[{count}] = {term.text};")
+        state = Element(f"WideSum<{body.bindings.totals[op].bits}>", cpp.FLOAT)
+        cell = self._accumulators(op, [state], [role])[0].text if op.loops else f"{state.type}()"
+        total = cpp.call(f"{cell}.add", [Expression(terms, cpp.FLOAT), first], cpp.FLOAT, "float")
+        return body.define(settle(total), Element.of(op.result.type), role)
+
     def _over_terms(
         self, op: kernel.ReductionOp, element: Element, start: Expression, role: str
     ) -> Expression:
@@ -119,7 +142,7 @@ class Reductions:
     def _term(self, op: kernel.ReductionOp) -> Expression:
         self._body.write(op.body.block.ops)
         factors = list(map(self._body.get, kernel.yielded(op.body.block)))
-        return self._apply(op, "muli", *factors) if factors[1:] else factors[0]
+        return self._apply(op, f"mul{op.combiner[-1]}", *factors) if factors[1:] else factors[0]
 
     def _apply(self, op: kernel.ReductionOp, name: str, *operands: Expression) -> Expression:
         on_dsp = op in self._body.bindings.on_dsps
@@ -158,7 +181,7 @@ class Reductions:
         subscripts = "".join(f"[{nest.position(axis).text}]" for axis in axes)
         cells = []
         for element, role, memory in zip(
-            elements, roles, self._body.bindings.memories[op], strict=True
+            elements, roles, self._body.bindings.memories[op], strict=False
         ):
             name = scope.lasting(f"static {element.type}", [f"running_{role}"], f"{extents};")
             if memory and pragmas.storage_of(memory) != "registers":

@@ -21,6 +21,7 @@ _BOUND_CALLS = {
     "mulf": ("multiply", "product"),
 }
 _FLOAT_CALLS = {
+    "fma": ("fmaf", "sum"),
     "sqrt": ("sqrtf", "root"),
     "absf": ("fabsf", "size"),
     "maximumf": ("maximum", "greatest"),
@@ -135,8 +136,8 @@ def _float(op: ScalarOp, operands: list[Expression], on_dsp: bool) -> Expression
         function += f"<Flushing<{core}>>" if op.flushes else f"<{core}>"
         return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
     if op.flushes:
-        result = _float(op._replace(flushes=False), list(map(_flushed, operands)), on_dsp)
-        return _flushed(result) if name in ("divf", "fma") else result
+        result = _float(op._replace(flushes=False), list(map(flushed, operands)), on_dsp)
+        return flushed(result) if name in ("divf", "fma") else result
     if name in _FLOAT_CALLS:
         function, role = _FLOAT_CALLS[name]
         return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
@@ -157,7 +158,7 @@ def _float(op: ScalarOp, operands: list[Expression], on_dsp: bool) -> Expression
     return _compare_floats(name.removeprefix("cmpf_"), a, b)
 
 
-def _flushed(value: Expression) -> Expression:
+def flushed(value: Expression) -> Expression:
     return cpp.call("flush", [value], FLOAT, "float")._replace(role=value.role)
 
 
