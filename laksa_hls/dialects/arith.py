@@ -1,6 +1,6 @@
 """What xDSL's arith dialect lacks: `index_castui`, newer flags, and operands that are tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import cast
 
@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     ShapedType,
     TensorType,
+    UnitAttr,
     VectorType,
     i1,
     i64,
@@ -170,9 +171,21 @@ def _has_flag(op: Operation, flag: FastMathFlag) -> bool:
 
 
 def flushes_subnormals(op: Operation) -> bool:
-    """What only moves bits or sets the sign never does."""
-    if op.name not in _COMPUTING_FLOATS or not is_float(op.operands[0].type):
-        return False
+    return _computes_on_floats(op) and _is_told_to_flush(op)
+
+
+def pass_on_flushing(source: Operation, ops: Iterable[Operation]) -> None:
+    """Marks `ops`, so that they keep the meaning that `source` has, wherever they are."""
+    for op in filter(_computes_on_floats, ops) if _is_told_to_flush(source) else ():
+        op.attributes[FLUSHES] = UnitAttr()
+
+
+def _computes_on_floats(op: Operation) -> bool:
+    """What only moves bits or sets the sign does not."""
+    return op.name in _COMPUTING_FLOATS and is_float(op.operands[0].type)
+
+
+def _is_told_to_flush(op: Operation) -> bool:
     top = op.get_toplevel_object()
     return FLUSHES in op.attributes or (isinstance(top, Operation) and FLUSHES in top.attributes)
 

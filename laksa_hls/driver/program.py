@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.memref import GlobalOp
 
-from laksa_hls.dialects.arith import FLUSHES, flushes_subnormals
+from laksa_hls.dialects.arith import pass_on_flushing
 from laksa_hls.dialects.dfg import DefinitionOp, LoopOp, ProcessOp, RegionOp
 from laksa_hls.dialects.dfg_bodies import INITIAL, Allocation
 from laksa_hls.frontend.functions import import_function
@@ -33,9 +33,7 @@ def import_program(module: ModuleOp) -> Program:
     program = import_graph(module) if is_graph else import_function(module, fold_floats)
     check_sizes(module)  # Sizes that followed from constants are now in the types.
     fold_floats(module)
-    # Operations move to other modules from here on, so each takes its meaning along.
-    for op in filter(flushes_subnormals, module.walk()):
-        op.attributes[FLUSHES] = UnitAttr()
+    pass_on_flushing(module, module.walk())  # From here on, operations move to other modules.
     return program
 
 

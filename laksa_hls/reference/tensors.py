@@ -17,6 +17,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from laksa_hls.dialects.affine import evaluate_expression
+from laksa_hls.dialects.arith import pass_on_flushing
 from laksa_hls.dialects.builtin import Integers, shape_of
 from laksa_hls.dialects.linalg import NamedOp, values_behind
 from laksa_hls.dialects.traversal import captured_values, terminator_of
@@ -175,7 +176,11 @@ def _evaluate_body(
 def maps_and_body(op: Structured) -> tuple[list[AffineMap], Block]:
     """A named operation's come from the table. The body of a `map` may not take the output."""
     if isinstance(op, NamedOp):
-        return checked_maps(op), op.regions[0].block if op.regions else build_body(op)
+        maps = checked_maps(op)
+        if op.regions:
+            return maps, op.regions[0].block
+        pass_on_flushing(op, (body := build_body(op)).ops)
+        return maps, body
     return [map.data for map in op.indexing_maps], op.body.block
 
 

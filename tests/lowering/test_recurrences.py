@@ -84,6 +84,12 @@ def test_a_biquad_takes_one_cycle_to_multiply_and_one_for_the_rest():
     assert actual.ravel().tolist() == y[2:]
 
 
+def test_a_stencil_takes_the_neighbour_that_it_has_just_stored_last():
+    text = kernel_path("seidel").read_text()
+    text = text.replace("%north, %south", "%west, %south").replace("%1, %west", "%1, %north")
+    assert compile_text(text).report.interval == compile_kernel("seidel").report.interval
+
+
 @pytest.mark.parametrize(
     "steps", ["addi subi subi addi subi", "xori " * 12, "maxsi maxsi maxsi maxsi"]
 )

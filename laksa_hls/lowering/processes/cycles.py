@@ -11,10 +11,12 @@ import networkx as nx
 from xdsl.dialects import affine, arith
 from xdsl.ir import Block, Operation, SSAValue
 
+from laksa_hls.dialects.affine import without_symbols
 from laksa_hls.dialects.builtin import is_float
 from laksa_hls.dialects.dfg_bodies import Branch, Load, Loop, Store, accessed
+from laksa_hls.dialects.sums import Sum, linear
 from laksa_hls.dialects.traversal import blocks_of, captured_values, terminator_of
-from laksa_hls.lowering.processes.bounds import static_values
+from laksa_hls.lowering.processes.bounds import step_of
 from laksa_hls.lowering.processes.buffers import root_of
 
 STAGE = 6
@@ -22,13 +24,16 @@ STAGE = 6
 EARLY = -1e6
 """When a value arrives that does not depend on its reader's results."""
 
+_TRIP = 2 * STAGE
+"""How much earlier a value is there if it is a trip older."""
+_MOST_TRIPS = 3
 _WIRES = ("extsi", "extui", "trunci", "bitcast", "index_cast", "index_castui", "constant")
 _WIRES_BY_A_CONSTANT = ("shli", "shrsi", "shrui", "andi", "ori", "xori")
 _DELAYS = {"xori": 0.5, "andi": 1, "ori": 1, "select": 1, "addi": 2, "subi": 2, "cmpi": 2}
 _DELAYS |= dict.fromkeys(("minsi", "minui", "maxsi", "maxui", "shli", "shrsi", "shrui"), 3)
 
 _State: TypeAlias = Hashable
-"""A loop's argument, or an element of a memref, or all of one whose indices vary."""
+"""A loop's argument, or an element of a memref, or all of one whose indices are not linear."""
 
 
 def delay_of(op: Operation) -> float:
@@ -56,13 +61,14 @@ class Cycles:
 
     def __init__(self, block: Block) -> None:
         self._ops, self._loop = straight_ops(block), block.parent_op()
+        self._own = set[object](self._ops)
         carried = block.args[1:] if isinstance(self._loop, Loop) else ()
         self._arrivals: dict[SSAValue, dict[_State, float]] = {
             state: {state: 0} for state in carried
         }
         updates: list[tuple[_State, SSAValue]] = []
         updates += zip(carried, terminator_of(block).operands if carried else (), strict=True)
-        updates += [(_element(op), op.value) for op in self._ops if isinstance(op, Store)]
+        updates += [(self._element(op), op.value) for op in self._ops if isinstance(op, Store)]
         self._stored = {state for state, _ in updates}
         self.note(self._ops)
         flow: nx.DiGraph[_State] = nx.DiGraph()
@@ -82,9 +88,7 @@ class Cycles:
     def note(self, ops: Iterable[Operation]) -> None:
         """Takes in new operations, each after its operands."""
         for op in ops:
-            arrivals: dict[_State, float] = {}
-            if isinstance(op, Load) and _element(op) in self._stored:
-                arrivals[_element(op)] = 0
+            arrivals = self._loaded(op) if isinstance(op, Load) else {}
             is_core = any(map(is_float, op.result_types)) and not isinstance(op, Load | Branch)
             delay = STAGE if is_core else delay_of(op)
             for value in _inputs(op):
@@ -95,15 +99,33 @@ class Cycles:
     def arrival(self, value: SSAValue, reader: SSAValue) -> float:
         """How long after the start of a trip `value` is there, on a cycle through `reader`."""
         trips = [self._trips[state] for state in self._feeds.get(reader, ())]
-        return max(
-            EARLY,
-            *(
-                time
-                - 2 * STAGE * min((own.get(state, math.inf) for own in trips), default=math.inf)
-                for state, time in self._from(value).items()
-            ),
-            EARLY,
+        times = (
+            time - _TRIP * min((own.get(state, math.inf) for own in trips), default=math.inf)
+            for state, time in self._from(value).items()
         )
+        return max([EARLY, *times])
+
+    def _loaded(self, op: Load) -> dict[_State, float]:
+        """From the stores of the last few trips."""
+        places = {self._element(op, ago): -_TRIP * (ago - 1) for ago in range(_MOST_TRIPS, 0, -1)}
+        return {state: time for state, time in places.items() if state in self._stored}
+
+    def _element(self, op: Load | Store, trips_on: int = 0) -> _State:
+        """The one that it would reach so many trips later."""
+        dims = list(map(Sum.of, op.indices))
+        indices = list[Sum | None](dims)
+        if isinstance(op, affine.LoadOp | affine.StoreOp):
+            indices = [linear(result, dims) for result in without_symbols(op.map.data)]
+        place = []
+        for index in indices:
+            if index is None or any(value.owner in self._own for value, _ in index.terms):
+                return root_of(accessed(op))
+            if isinstance(loop := self._loop, Loop):
+                index += (
+                    dict(index.terms).get(loop.body.block.args[0], 0) * step_of(loop) * trips_on
+                )
+            place.append(index)
+        return root_of(accessed(op)), *place
 
     def _from(self, value: SSAValue) -> dict[_State, float]:
         return self._arrivals.get(value, {})
@@ -114,9 +136,3 @@ def _inputs(op: Operation) -> list[SSAValue]:
         sides = (terminator_of(block) for block in blocks_of(op))
         return [*op.operands, *(value for side in sides for value in side.operands)]
     return captured_values(op) if op.regions else list(op.operands)
-
-
-def _element(op: Load | Store) -> _State:
-    indices = static_values(op.indices)
-    map = str(op.map) if isinstance(op, affine.LoadOp | affine.StoreOp) else None
-    return root_of(accessed(op)), None if indices is None else (map, *indices)
