@@ -110,11 +110,17 @@ class MemoryOp(LaksaOp):
     initial = opt_attr_def(DenseIntOrFPElementsAttr)
     storage = opt_attr_def(StringAttr)
     """One of `STORAGE_KINDS`, once planned."""
+    rounded_up = opt_attr_def(UnitAttr)
+    """Whether it is built with a power of two of words, which takes fewer banks."""
     handle = result_def(StateType)
 
     @property
     def words(self) -> int:
         return self.depth.value.data
+
+    @property
+    def built_words(self) -> int:
+        return 1 << (self.words - 1).bit_length() if self.rounded_up else self.words
 
     @property
     def copies(self) -> int:

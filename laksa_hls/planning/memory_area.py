@@ -51,11 +51,23 @@ def registers_luts(target: Target, depth: int, bits: int, copies: int = 1) -> in
 def memory_of(target: Target, op: laksa.MemoryOp) -> Memory:
     bits = op.word.data.total_bits
     if op.contents is None:
-        return ram(target, op.words, bits, op.copies)
+        return ram(target, op.built_words, bits, op.copies)
     parts = math.ceil(op.words / (1 << target.lut_inputs))
     # A slice joins a few LUTs with multiplexers of its own.
     luts = _distinct_columns(op) * (parts + (parts - 1) // 4)
     return Memory(luts * op.copies, _blocks(op.words, bits) * op.copies)
+
+
+def bank_luts(target: Target, op: laksa.MemoryOp) -> int:
+    """Of a RAM in blocks: synthesis takes the fewest, and chooses among those of each bit."""
+    depth, bits = op.built_words, op.word.data.total_bits
+    _, banks = min(
+        (size * banks * math.ceil(bits / width), banks)
+        for words, width in _BLOCK_SHAPES
+        for size in (1, 2)
+        for banks in [math.ceil(depth / (size * words))]
+    )
+    return op.copies * mux_luts(target, banks, bits) if op.contents is None else 0
 
 
 def mux_luts(target: Target, ways: int, bits: int) -> int:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from laksa_hls.config import NodePin
 from laksa_hls.dialects import laksa
 from laksa_hls.planning.area import Area, fifo_area, logic_area, prices, register_area
 from laksa_hls.planning.design import Channel, Design, Process
-from laksa_hls.planning.memory_area import Memory, memory_of, registers_luts
+from laksa_hls.planning.memory_area import Memory, bank_luts, memory_of, registers_luts
 from laksa_hls.report import Budget, Resources
 from laksa_hls.targets import Target
 
@@ -24,6 +24,7 @@ def plan_storage(design: Design, budget: Budget, pins: Mapping[str, NodePin]) ->
     for process in design.processes:
         pin = pins.get(process.node, NodePin()).memory
         for op in (op for op in laksa.memories(process.pipeline.process) if op in undecided):
+            op.rounded_up = None
             if pin:
                 _assign(op, pin)
             else:
@@ -54,6 +55,16 @@ def plan_storage(design: Design, budget: Budget, pins: Mapping[str, NodePin]) ->
     for store, memory in list(free.items()):
         if is_short("ff") and memory.register_luts < memory.luts:
             move(store, "lut")
+    for op in (op for op in design.undecided if _may_round_up(op) and is_short("lut")):
+        before, op.rounded_up = memory_resources(target, op), UnitAttr()
+        after = memory_resources(target, op)
+        if (
+            after.lut < before.lut
+            and used["bram18"] + after.bram18 - before.bram18 <= budget.bram18
+        ):
+            used |= {name: used[name] + amount - dict(before)[name] for name, amount in after}
+        else:
+            op.rounded_up = None
 
 
 def logic_resources(target: Target, process: Process) -> Resources:
@@ -95,6 +106,10 @@ def _assign(store: _Store, kind: str) -> None:
         store.storage = StringAttr(kind)
 
 
+def _may_round_up(op: laksa.MemoryOp) -> bool:
+    return op.storage == StringAttr("bram") and op.contents is None and op.initial is None
+
+
 def _channel_area(target: Target, channel: Channel) -> Area:
     bits = channel.token.total_bits
     return fifo_area(target, channel.depth, bits) + Area(bits * channel.falls_through)
@@ -116,4 +131,5 @@ def _stored(target: Target, store: _Store, memory: Memory) -> Resources:
         return _resources(Area(registers_luts(target, depth, bits, copies), ff=depth * bits))
     if kind == "lut":
         return _resources(Area(memory.luts), lutram=memory.lutram)
-    return _resources(Area(), memory.blocks)
+    banks = bank_luts(target, store) if isinstance(store, laksa.MemoryOp) else 0
+    return _resources(Area(banks), memory.blocks)

@@ -58,7 +58,7 @@ class Memories:
             name, word = self._names[memory.handle], memory.word.data
             parameters: dict[str, int | str] = {
                 "WIDTH": word.total_bits,
-                "DEPTH": memory.words,
+                "DEPTH": memory.built_words,
                 "COPIES": memory.copies,
             }
             wires = {"clk_i": "clk_i", "read_address_i": _choice(self._loads[memory])}
