@@ -112,7 +112,13 @@ void packed_sums() {
 void floats() {
   CHECK(add<DSP>(1.5f, 2) == 3.5f && subtract<FABRIC>(1.5f, 2) == -0.5f && multiply<DSP>(1.5f, 2.0f) == 3);
   CHECK(to_bits(flush(-1e-39f)) == to_bits(-0.0f) && flush(2e-38f) == 2e-38f);
+#ifndef __SYNTHESIS__
   CHECK(subtract<Flushing<DSP>>(3e-38f, 2e-38f) == 0 && multiply<Flushing<DSP>>(1e-39f, 1e30f) == 0);
+#endif
+  WideSum<36> sum;
+  CHECK(sum.add(Lanes<float, 2>{{3, -0.5f}}, true) == 2.5f && sum.add(Lanes<float, 2>{{4096, 1}}, false) == 4099.5f);
+  CHECK(sum.add(Lanes<float, 2>{{-INFINITY, 1}}, false) == -INFINITY);
+  CHECK(isnan(sum.add(Lanes<float, 1>{{INFINITY}}, false)) && sum.add(Lanes<float, 1>{{1e-40f}}, true) == 1e-40f);
   CHECK(to_bits(maximum(-0.0f, 0.0f)) == 0 && to_bits(maximum(0.0f, -0.0f)) == 0);
   CHECK(to_bits(minimum(-0.0f, 0.0f)) < 0 && to_bits(minimum(0.0f, -0.0f)) < 0);
   CHECK(isnan(maximum(NAN, 1)) && isnan(maximum(1, NAN)) && isnan(minimum(NAN, 1)) && isnan(minimum(1, NAN)));

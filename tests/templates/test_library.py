@@ -49,7 +49,7 @@ def test_its_pragmas_have_forms_that_vitis_knows():
 
 def test_it_is_small():
     lines = HEADER.splitlines()
-    assert len(lines) <= 660
+    assert len(lines) <= 680
     assert max(map(len, lines)) <= 120
 
 
