@@ -1,5 +1,7 @@
 """A kernel for each float core, and operands that are hard for it."""
 
+import re
+
 import numpy as np
 
 from laksa_hls.backends.testbench import Vectors
@@ -32,6 +34,7 @@ def from_integer(name):
 # The types of the operands, and each result's type and operation.
 CORES = {
     **{name: binary(name) for name in ("addf", "subf", "mulf", "divf")},
+    "fma": (["f32"] * 3, [("f32", "math.fma %x0, %x1, %x2 : !f32")]),
     "sqrt": unary("math.sqrt"),
     **{name: unary(f"math.{name}") for name in ("floor", "ceil", "trunc", "round", "roundeven")},
     "negf": unary("arith.negf"),
@@ -41,6 +44,14 @@ CORES = {
     **{name: to_integer(name) for name in ("fptosi", "fptoui")},
     **{name: from_integer(name) for name in ("sitofp", "uitofp")},
 }
+SHIFTING = ("addf", "subf")
+FLUSHING = (*SHIFTING, "mulf", "fma", "divf", "sqrt", "maximumf", "minnumf", "cmpf")
+# A core, and then whether it flushes subnormals and whether it shifts on DSPs.
+VARIANTS = [
+    *CORES,
+    *(f"{name}-flush" for name in FLUSHING),
+    *(f"{name}{flush}-dsp" for name in SHIFTING for flush in ("", "-flush")),
+]
 
 
 def core_text(name, elements):
@@ -101,6 +112,13 @@ def float_pairs(random, count):
     special = np.concatenate([special, -special])
     crossed = np.reshape(np.meshgrid(special, special), (2, -1))
     pairs[:, : crossed.shape[1]] = crossed
+    # Products and quotients around the tie between the last subnormal and the first normal number.
+    edge = slice(crossed.shape[1], max(crossed.shape[1] + 1, count // 16))
+    factors = np.abs(pairs[0, edge]).view(np.int32) % 2**23 + (100 << 23)
+    pairs[0, edge] = factors.view(np.float32)
+    ratio = np.float64(info.tiny) / pairs[0, edge]
+    aimed = np.float32(mix(random, ratio, 1 / ratio)).view(np.int32)
+    pairs[1, edge] = (aimed + random.integers(-2, 3, len(aimed), np.int32)).view(np.float32)
     return pairs
 
 
@@ -109,6 +127,18 @@ def near_squares(random, count):
     roots = (2**24 + awkward_bits(random, 24, count)) * 2.0 ** random.integers(-98, 39, count)
     bits = np.float32(roots**2).view(np.int32) + random.integers(-1, 2, count, np.int32)
     return bits.view(np.float32)
+
+
+def addends(random, a, b):
+    """Most cancel much of `a * b`, or overlap just one of its ends."""
+    count = len(a)
+    with np.errstate(all="ignore"):
+        product = (-a * b).view(np.int32)
+    exponents = (product >> 23 & 255) + random.integers(-52, 30, count)
+    near = (product + random.integers(-2, 3, count, np.int32)).view(np.float32)
+    overlapping = floats(random, exponents, awkward_bits(random, 23, count))
+    special = random.choice(np.float32([0, -0.0, 1e-45, np.inf, -np.inf, np.nan]), count)
+    return mix(random, near, overlapping, overlapping, random.permutation(a), special)
 
 
 def integers(random, width, count):
@@ -122,16 +152,26 @@ def core_operands(name, frames, elements, seed=0):
         arrays = float_pairs(random, count)[: len(kinds)]
     else:
         arrays = [integers(random, int(kind[1:]), count) for kind in kinds]
+    if name == "fma":
+        arrays = [*arrays, addends(random, *arrays)]
     if name == "sqrt":
         arrays[0, count // 4 :] = np.abs(arrays[0, count // 4 :])
         arrays[0, count // 2 :] = near_squares(random, count - count // 2)
     return [array.reshape(frames, elements) for array in arrays]
 
 
-def compile_core(name, frames, elements):
+def compile_core(variant, frames, elements):
     """One lane of the core, and its operands with the results that NumPy gives."""
+    name, *flags = variant.split("-")
     module = parse_text(core_text(name, elements), f"{name}.mlir")
-    compilation = compile_module(module, Options(interval=elements))
+    options = Options(interval=elements, flush_subnormals="flush" in flags)
+    compilation = compile_module(module, options)
     inputs = core_operands(name, frames, elements)
     outputs = compilation.reference(inputs)
+    if name in SHIFTING:
+        marks = " attributes {dsp_shifts}" * ("dsp" in flags)
+        text = compilation.files["ir/2_dataflow.mlir"]
+        text = re.sub(r"(kernel.lanes \[\])( attributes {\w+})?", rf"\1{marks}", text)
+        assert ("dsp_shifts" in text) == ("dsp" in flags)
+        compilation = compile_module(parse_text(text, "dataflow.mlir"), Options())
     return compilation, Vectors(inputs, outputs)

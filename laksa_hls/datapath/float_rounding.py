@@ -1,13 +1,14 @@
 """Rounds an `f32` to a whole number, which stays an `f32`."""
 
 from laksa_hls.datapath.builder import Builder
-from laksa_hls.datapath.float_format import BIAS, FRACTION_BITS, field, joined
+from laksa_hls.datapath.float_format import BIAS, FRACTION_BITS
+from laksa_hls.datapath.shifters import field, joined
 from laksa_hls.datapath.values import FALSE, Value, constant
 
 _ONE, _HALF = BIAS << FRACTION_BITS, BIAS - 1 << FRACTION_BITS
 
 
-def to_whole(builder: Builder, a: Value, mode: str, flush: bool = False) -> Value:
+def to_whole(builder: Builder, a: Value, mode: str, flush: bool) -> Value:
     """`mode` names an operation of `math`. A carry out of the fraction raises the exponent."""
     sign, magnitude = field(builder, a, 31), field(builder, a, 0, 31)
     places = builder.compute("sub", field(builder, a, FRACTION_BITS, 8), BIAS)

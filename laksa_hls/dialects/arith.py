@@ -1,6 +1,6 @@
 """What xDSL's arith dialect lacks: `index_castui`, newer flags, and operands that are tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import cast
 
@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     ShapedType,
     TensorType,
+    UnitAttr,
     VectorType,
     i1,
     i64,
@@ -26,7 +27,14 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from laksa_hls.dialects.builtin import Integers, dense_array, element_type_of, scalar_bits, shape_of
+from laksa_hls.dialects.builtin import (
+    Integers,
+    dense_array,
+    element_type_of,
+    is_float,
+    scalar_bits,
+    shape_of,
+)
 from laksa_hls.dialects.syntax import (
     ParseFunction,
     PrintFunction,
@@ -91,10 +99,14 @@ FLOAT_OPS = frozenset(
         *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
         *(f"math.{name}" for name in ROUNDINGS),
         "math.absf",
+        "math.fma",
         "math.sqrt",
     }
 )
 """The names of the operations that read bits as an `f32`, or make one."""
+
+FLUSHES = "laksa.flush_subnormals"
+"""On an operation or its module: `f32` operands and results below the normal range are zero."""
 
 SCALAR_OPS = frozenset(
     {
@@ -122,6 +134,10 @@ COMPILE_TIME_OPS = frozenset(
     }
 )
 """The names of the operations that have no hardware, and so are accepted only on constants."""
+_COMPUTING_FLOATS = (FLOAT_OPS | COMPILE_TIME_OPS | {"kernel.reduce", "kernel.dot"}) - {
+    "arith.negf",
+    "math.absf",
+}
 
 
 def constant_array(op: arith.ConstantOp) -> Integers:
@@ -146,8 +162,36 @@ def predicate_of(op: Operation) -> str:
 
 def allows_reassociation(op: Operation) -> bool:
     """Whether `op` has `fastmath<reassoc>`, which `fastmath<fast>` includes."""
+    return _has_flag(op, FastMathFlag.REASSOC)
+
+
+def allows_contraction(op: Operation) -> bool:
+    return _has_flag(op, FastMathFlag.ALLOW_CONTRACT)
+
+
+def _has_flag(op: Operation, flag: FastMathFlag) -> bool:
     flags = op.properties.get("fastmath")
-    return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
+    return isinstance(flags, arith.FastMathFlagsAttr) and flag in flags.data
+
+
+def flushes_subnormals(op: Operation) -> bool:
+    return _computes_on_floats(op) and _is_told_to_flush(op)
+
+
+def pass_on_flushing(source: Operation, ops: Iterable[Operation]) -> None:
+    """Marks `ops`, so that they keep the meaning that `source` has, wherever they are."""
+    for op in filter(_computes_on_floats, ops) if _is_told_to_flush(source) else ():
+        op.attributes[FLUSHES] = UnitAttr()
+
+
+def _computes_on_floats(op: Operation) -> bool:
+    """What only moves bits or sets the sign does not."""
+    return op.name in _COMPUTING_FLOATS and is_float(op.operands[0].type)
+
+
+def _is_told_to_flush(op: Operation) -> bool:
+    top = op.get_toplevel_object()
+    return FLUSHES in op.attributes or (isinstance(top, Operation) and FLUSHES in top.attributes)
 
 
 def admit_shaped_operands(op: Operation) -> Operation:

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.memref import GlobalOp
 
+from laksa_hls.dialects.arith import pass_on_flushing
 from laksa_hls.dialects.dfg import DefinitionOp, LoopOp, ProcessOp, RegionOp
 from laksa_hls.dialects.dfg_bodies import INITIAL, Allocation
 from laksa_hls.frontend.functions import import_function
@@ -32,6 +33,7 @@ def import_program(module: ModuleOp) -> Program:
     program = import_graph(module) if is_graph else import_function(module, fold_floats)
     check_sizes(module)  # Sizes that followed from constants are now in the types.
     fold_floats(module)
+    pass_on_flushing(module, module.walk())  # From here on, operations move to other modules.
     return program
 
 

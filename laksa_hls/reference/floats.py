@@ -6,13 +6,14 @@ defined here as docs/operations.md lists them.
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import Operation
 
-from laksa_hls.dialects.arith import predicate_of
+from laksa_hls.dialects.arith import flushes_subnormals, predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
@@ -33,6 +34,8 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
         float_values(operand, type) if is_float(type) else np.asarray(operand)
         for operand, type in zip(operands, op.operand_types, strict=True)
     ]
+    settle = _flushed if flushes_subnormals(op) else np.asarray
+    values = list(map(settle, values))
     with np.errstate(all="ignore"):
         if name == "cmpf":
             return np.asarray(-_compare(predicate_of(op), *values).astype(np.int64))
@@ -45,7 +48,14 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
             result = _APPROXIMATED[name](*(value.astype(np.float64) for value in values))
         else:
             result = _EXACT[name](*values)
-        return float_bits(np.asarray(result).astype(f"f{width // 8}"))
+        return float_bits(settle(np.asarray(result).astype(f"f{width // 8}")))
+
+
+def _flushed(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype != np.float32:
+        return values
+    bits = values.view(np.int32)
+    return np.where(bits & 0x7F800000, bits, bits & np.int32(-1 << 31)).view(np.float32)
 
 
 def _compare(predicate: str, a: Floats, b: Floats) -> NDArray[np.bool_]:
@@ -75,6 +85,29 @@ def _minimum(a: Floats, b: Floats) -> Any:
     return np.where(np.isnan(a) | (a < b) | ((a == b) & np.signbit(a)), a, b)
 
 
+def _multiply_add(a: Floats, b: Floats, c: Floats) -> Any:
+    """A double holds the product exactly. Its sum is rounded to odd, so rounding again is safe."""
+    if a.dtype == np.float64:
+        return np.vectorize(_multiply_add_doubles, otypes=[np.float64])(a, b, c)
+    product, addend = a.astype(np.float64) * b, c.astype(np.float64)
+    total = np.asarray(product + addend)
+    share = total - product
+    error = (product - (total - share)) + (addend - share)
+    is_even = total.view(np.int64) % 2 == 0
+    is_inexact = np.isfinite(total) & (error != 0)
+    return np.where(is_even & is_inexact, np.nextafter(total, np.copysign(np.inf, error)), total)
+
+
+def _multiply_add_doubles(a: float, b: float, c: float) -> float:
+    if not all(map(math.isfinite, (a, b, c))):
+        return c if math.isfinite(a) and math.isfinite(b) else a * b + c
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    try:
+        return float(exact) if exact else a * b + c
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
+
+
 def _ignoring_nan(choose: Callable[[Floats, Floats], Any]) -> Callable[[Floats, Floats], Any]:
     return lambda a, b: np.where(np.isnan(a), b, np.where(np.isnan(b), a, choose(a, b)))
 
@@ -92,6 +125,7 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "subf": np.subtract,
     "mulf": np.multiply,
     "divf": np.divide,
+    "fma": _multiply_add,
     "negf": np.negative,
     "absf": np.abs,
     "sqrt": np.sqrt,

@@ -296,6 +296,11 @@ struct DSP {
     #pragma HLS bind_op variable=product op=fmul impl=fulldsp
     return product;
   }
+  LAKSA_INLINE static float plus(float a, float b) {
+    const float sum = a + b;
+    #pragma HLS bind_op variable=sum op=fadd impl=fulldsp
+    return sum;
+  }
 };
 
 struct FABRIC {
@@ -309,6 +314,11 @@ struct FABRIC {
     const float product = a * b;
     #pragma HLS bind_op variable=product op=fmul impl=fabric
     return product;
+  }
+  LAKSA_INLINE static float plus(float a, float b) {
+    const float sum = a + b;
+    #pragma HLS bind_op variable=sum op=fadd impl=fabric
+    return sum;
   }
 };
 
@@ -343,43 +353,6 @@ class PackedSums<Sum, Packing<AtOnce, Gap, Bits, Least, Centre>, Members, Groups
   }
   LAKSA_INLINE Sum of(int member, int group = 0) const { return sums[group * Members + member]; }
 };
-
-// ---- Floats ----
-
-// In the RTL an adder takes no DSP, so the plan has none to spare for one.
-LAKSA_INLINE float add(float a, float b) {
-  const float sum = a + b;
-  #pragma HLS bind_op variable=sum op=fadd impl=fabric
-  return sum;
-}
-
-LAKSA_INLINE float subtract(float a, float b) {
-  const float difference = a - b;
-  #pragma HLS bind_op variable=difference op=fsub impl=fabric
-  return difference;
-}
-
-// These two give NaN if either operand is one, and put -0 below +0.
-LAKSA_INLINE float maximum(float a, float b) { return a != a || a > b || (a == b && to_bits(b) < 0) ? a : b; }
-LAKSA_INLINE float minimum(float a, float b) { return a != a || a < b || (a == b && to_bits(a) < 0) ? a : b; }
-
-// These two ignore a NaN beside a number.
-LAKSA_INLINE float maximum_number(float a, float b) { return a != a ? b : b != b ? a : maximum(a, b); }
-LAKSA_INLINE float minimum_number(float a, float b) { return a != a ? b : b != b ? a : minimum(a, b); }
-
-// Round towards zero and saturate. NaN gives 0.
-template <int Bits>
-LAKSA_INLINE ap_int<Bits> to_signed(float value) {
-  constexpr uint64_t HALF = uint64_t(1) << (Bits - 1);
-  if (value >= float(HALF)) return HALF - 1;
-  return value < -float(HALF) ? int64_t(0 - HALF) : value == value ? int64_t(value) : 0;
-}
-
-template <int Bits>
-LAKSA_INLINE ap_uint<Bits> to_unsigned(float value) {
-  constexpr uint64_t HALF = uint64_t(1) << (Bits - 1);
-  return value >= 2 * float(HALF) ? 2 * HALF - 1 : value >= 1 ? uint64_t(value) : 0;
-}
 
 // ---- Memories ----
 

@@ -1,15 +1,18 @@
 """Each float core, compiled and interpreted, against NumPy on a seeded sample of hard operands."""
 
+import ctypes
+import ctypes.util
+
 import numpy as np
 import pytest
 
 from laksa_hls.driver.program import expected_outputs, import_program
 from laksa_hls.frontend.parser import parse_text
 from tests.compiling import assert_same
-from tests.float_cores import CORES, compile_core, core_operands
+from tests.float_cores import VARIANTS, compile_core, core_operands
 
 
-@pytest.mark.parametrize("name", CORES)
+@pytest.mark.parametrize("name", VARIANTS)
 def test_core(name):
     compilation, vectors = compile_core(name, frames=1, elements=1 << 15)
     ports = compilation.report.ports
@@ -17,6 +20,29 @@ def test_core(name):
     actual = expected_outputs(scheduled, ports, vectors.inputs)
     for port, *arrays in zip(ports[len(vectors.inputs) :], actual, vectors.outputs, strict=True):
         assert_same(port, *arrays)
+
+
+@pytest.mark.parametrize(
+    ("name", "operation"),
+    [("addf", np.add), ("subf", np.subtract), ("mulf", np.multiply), ("divf", np.divide)],
+)
+def test_flushing_is_numpy_with_subnormals_taken_as_zero(name, operation):
+    def flushed(values):
+        return np.where(np.abs(values) < np.finfo(np.float32).tiny, values * 0, values)
+
+    compilation, vectors = compile_core(f"{name}-flush", frames=1, elements=1 << 13)
+    with np.errstate(all="ignore"):
+        expected = flushed(operation(*map(flushed, vectors.inputs)))
+    assert_same(compilation.report.ports[-1], vectors.outputs[0], expected)
+
+
+def test_the_reference_fuses_as_the_c_library_does():
+    fmaf = ctypes.CDLL(ctypes.util.find_library("m")).fmaf
+    fmaf.restype, fmaf.argtypes = ctypes.c_float, [ctypes.c_float] * 3
+    compilation, vectors = compile_core("fma", frames=1, elements=1 << 15)
+    with np.errstate(all="ignore"):
+        expected = np.vectorize(fmaf, otypes=[np.float32])(*vectors.inputs)
+    assert_same(compilation.report.ports[-1], vectors.outputs[0], expected)
 
 
 @pytest.mark.parametrize("operation", [np.add, np.multiply, np.divide])

@@ -336,5 +336,5 @@ class Kernel:
 
 
 def _with_headers(files, name):
-    text = "" if name in (LIBRARY, "laksa_fixed.h", "laksa_rom.h") else files[name]
+    text = "" if name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_rom.h") else files[name]
     return re.sub(r'#include "(.+)"', lambda line: _with_headers(files, line[1]), text)

@@ -92,7 +92,9 @@ def integers_have_at_most_1024_bits_or_what_ap_int_max_w_allows(kernel):
 
 def _library_names(kernel):
     """Its types, its functions and, after a dot, its methods."""
-    header = kernel.files.get(LIBRARY, "") + kernel.files.get("laksa_fixed.h", "")
+    header = "".join(
+        kernel.files.get(name, "") for name in (LIBRARY, "laksa_fixed.h", "laksa_float.h")
+    )
     types = re.findall(r"^(?:class|struct) (\w+)", header, re.MULTILINE)
     functions = re.findall(r"^( *)LAKSA_INLINE [^(]*?(\w+)\(", header, re.MULTILINE)
     return {*types, *("." * bool(indent) + name for indent, name in functions)}

@@ -15,6 +15,7 @@ from laksa_hls.backends.hls.structured.scope import LIBRARY
 from laksa_hls.backends.hls.views import Call
 from laksa_hls.backends.rendering import fit_lines, fixed_source, render
 from laksa_hls.backends.segments import LANE
+from laksa_hls.dialects.builtin import is_float
 from laksa_hls.dialects.dfg import port_type
 from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.dialects.lanes import Lanes
@@ -112,6 +113,12 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         "functions": functions,
         "with_tables": [function for function in functions if not function.holds_tables],
         "has_narrow_tables": any(table.type.startswith("rom_") for table in tables),
+        "has_floats": not flat
+        and any(
+            any(map(is_float, (*op.operand_types, *op.result_types)))
+            for one in sources
+            for op in one.walk()
+        ),
         "converts": not flat and any(type(op) is ConvertOp for one in sources for op in one.walk()),
         "fixed_ports": {
             port.name: fixed_type(port.fixed_type) for port in design.ports if port.fixed_type
@@ -140,6 +147,8 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
     }
     if not view["flat"]:
         files["laksa.h"] = fixed_source("hls/laksa.h")
+    if view["has_floats"]:
+        files["laksa_float.h"] = fixed_source("hls/laksa_float.h")
     if view["has_narrow_tables"]:
         files["laksa_rom.h"] = fixed_source("hls/laksa_rom.h")
     if view["converts"]:
