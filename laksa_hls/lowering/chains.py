@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import SSAValue
 
 from laksa_hls.dialects import kernel
+from laksa_hls.dialects.linalg import LAYER
 from laksa_hls.lowering.compute import Operand, Tiled
 from laksa_hls.lowering.graph.expressions import Stream
 from laksa_hls.lowering.graph.nodes import Concat
@@ -119,7 +121,15 @@ class Chain:
             head.tiling.steps,
             lambda writer: self._write(writer, outputs),
             note,
+            layer=self._layer(),
         )
+
+    def _layer(self) -> str:
+        """If it holds the sums of several layers of a model, their span."""
+        marks = (member.node.op.attributes.get(LAYER) for member in self._tiled)
+        names = [mark.data for mark in marks if isinstance(mark, StringAttr)]
+        sums = sum(member.node.reduces for member in self._tiled)
+        return f"{names[0]} to {names[-1]}" if sums > 1 and len({*names}) > 1 else ""
 
     @cached_property
     def _cuts(self) -> list[int]:

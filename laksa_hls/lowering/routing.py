@@ -17,6 +17,9 @@ from laksa_hls.lowering.stages import MAX_TOKEN_BITS, Link, Stage, StageWriter
 from laksa_hls.lowering.tiling import divisors
 from laksa_hls.transforms.pad_loops import build_pad_loops
 
+_WIDEST_MIDDLE = 2 * MAX_TOKEN_BITS
+"""The C++ carries such a token in two streams."""
+
 
 def fork(link: Link, copies: int, op: Operation) -> Stage:
     kind, what = {0: ("drain", "unused"), 1: ("copy", "unchanged")}.get(
@@ -43,7 +46,7 @@ def gate(link: Link, trigger: Link, op: Operation) -> Stage:
 def regroup(link: Link, lanes: int, cycles: int, op: Operation) -> list[Stage]:
     """Changes the lane count, within `cycles` a frame if the tokens can be wide enough."""
     common, multiple = math.gcd(link.lanes, lanes), math.lcm(link.lanes, lanes)
-    too_wide = link.with_lanes(multiple).token_bits > max(MAX_TOKEN_BITS, link.token_bits)
+    too_wide = link.with_lanes(multiple).token_bits > max(_WIDEST_MIDDLE, link.token_bits)
     middle = common if link.elements // common <= cycles or too_wide else multiple
     stages = []
     for before, after in ((link.lanes, middle), (middle, lanes)):

@@ -81,6 +81,8 @@ class Stage:
     """The node that it serves, if that has another name."""
     aliases: Sequence[str] = ()
     """Names to take instead, in order of choice. Its channels can still be pinned by `name`."""
+    layer: str = ""
+    """If it is not that of `op`."""
 
     def build(self) -> ProcessOp:
         process = ProcessOp(
@@ -94,7 +96,7 @@ class Stage:
         # A stage that only routes tokens stands for the region, and is of no layer.
         layer = StringAttr("") if isinstance(self.op, RegionOp) else self.op.attributes.get(LAYER)
         if layer is not None:
-            process.attributes[LAYER] = layer
+            process.attributes[LAYER] = StringAttr(self.layer) if self.layer else layer
         for port, link in zip(process.body.block.args, [*self.inputs, *self.outputs], strict=True):
             port.name_hint = link.name if port.is_valid_name(link.name) else identifier(link.name)
         self.write(StageWriter(self, process))

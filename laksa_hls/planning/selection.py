@@ -203,9 +203,9 @@ class Selection:
                             self._target, math.ceil(source.lanes / result.lanes), result.token_bits
                         )
                         area += Area(4 * HANDSHAKE_LUTS + mux) + link_area(self._target, result)
-                    variable = self._variable(
-                        area, is_link=True, extra=self._request.cycle_price * cycles
-                    )
+                    delay = max(0, cycles - stream.size * stream.firings // min(before, after))
+                    extra = self._request.cycle_price * delay
+                    variable = self._variable(area, is_link=True, extra=extra)
                     self._conversions[variable] = cycles
                     sent[before].append(variable)
                     received.append(variable)

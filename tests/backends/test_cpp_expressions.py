@@ -95,7 +95,8 @@ def assert_batch_is_right(batch, include, flags, folder):
         for quarter in range(64 // BATCHES)
     ]
     lines = [
-        '#include <cstdio>\n#include "laksa_fixed.h"\n#include "laksa_float.h"\nusing namespace laksa;',
+        '#include <cstdio>\n#include "laksa_fixed.h"\n#include "laksa_float.h"',
+        "using namespace laksa;",
         '#define __SYNTHESIS__\n#include "laksa_rom.h"\n#undef __SYNTHESIS__',
         'void show(const ap_int<64>& value) { printf("%lld ", (long long)value.to_int64()); }',
         *(f"void case{at}() {{ {case.code} }}" for at, case in enumerate(cases)),

@@ -10,7 +10,8 @@ from tests.templates.compiling import STANDIN, STRICT, TEMPLATES, compile_progra
 from tests.vitis import pragma_rules
 from tests.vitis.cpp import Kernel
 
-HEADER = (TEMPLATES / "laksa.h").read_text()
+CORE, FLOATS = ((TEMPLATES / name).read_text() for name in ("laksa.h", "laksa_float.h"))
+HEADER = CORE + FLOATS
 PROBE = Path(__file__).with_name("library_probe.cpp")
 FOR_VITIS = ["-Wno-unknown-pragmas", "-Wno-unused-label"]
 
@@ -48,9 +49,8 @@ def test_its_pragmas_have_forms_that_vitis_knows():
 
 
 def test_it_is_small():
-    lines = HEADER.splitlines()
-    assert len(lines) <= 680
-    assert max(map(len, lines)) <= 120
+    assert len(CORE.splitlines()) <= 600
+    assert max(map(len, HEADER.splitlines())) <= 120
 
 
 def test_no_name_of_a_kernel_can_hide_one_of_its_own():
