@@ -17,7 +17,7 @@ module blur (
   output logic [7:0] blurred_TSTRB
 );
 
-  // Channel image_fifo: image to image_joined
+  // Channel image_fifo: image to total_window
   logic image_fifo_room, image_fifo_reserve, image_fifo_push;
   logic [7:0][7:0] image_fifo_tail;
   logic image_fifo_available, image_fifo_claim, image_fifo_pop;
@@ -46,7 +46,7 @@ module blur (
   logic [7:0][7:0] blurred_fifo_head;
   laksa_fifo #(
     .WIDTH(64),
-    .DEPTH(7),
+    .DEPTH(4),
     .STYLE("distributed")
   ) u_blurred_fifo (
     .clk_i(ap_clk),
@@ -61,35 +61,13 @@ module blur (
     .data_o(blurred_fifo_head)
   );
 
-  // Channel image_joined_out: image_joined to total_window
-  logic image_joined_out_room, image_joined_out_reserve, image_joined_out_push;
-  logic [15:0][7:0] image_joined_out_tail;
-  logic image_joined_out_available, image_joined_out_claim, image_joined_out_pop;
-  logic [15:0][7:0] image_joined_out_head;
-  laksa_fifo #(
-    .WIDTH(128),
-    .DEPTH(4),
-    .STYLE("distributed")
-  ) u_image_joined_out (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .room_o(image_joined_out_room),
-    .reserve_i(image_joined_out_reserve),
-    .push_i(image_joined_out_push),
-    .data_i(image_joined_out_tail),
-    .available_o(image_joined_out_available),
-    .claim_i(image_joined_out_claim),
-    .pop_i(image_joined_out_pop),
-    .data_o(image_joined_out_head)
-  );
-
-  // Channel total_window_out: total_window to image_window_split
+  // Channel total_window_out: total_window to total
   logic total_window_out_room, total_window_out_reserve, total_window_out_push;
-  logic [59:0][7:0] total_window_out_tail;
+  logic [29:0][7:0] total_window_out_tail;
   logic total_window_out_available, total_window_out_claim, total_window_out_pop;
-  logic [59:0][7:0] total_window_out_head;
+  logic [29:0][7:0] total_window_out_head;
   laksa_fifo #(
-    .WIDTH(480),
+    .WIDTH(240),
     .DEPTH(4),
     .STYLE("distributed")
   ) u_total_window_out (
@@ -103,28 +81,6 @@ module blur (
     .claim_i(total_window_out_claim),
     .pop_i(total_window_out_pop),
     .data_o(total_window_out_head)
-  );
-
-  // Channel image_window_split_out: image_window_split to total
-  logic image_window_split_out_room, image_window_split_out_reserve, image_window_split_out_push;
-  logic [29:0][7:0] image_window_split_out_tail;
-  logic image_window_split_out_available, image_window_split_out_claim, image_window_split_out_pop;
-  logic [29:0][7:0] image_window_split_out_head;
-  laksa_fifo #(
-    .WIDTH(240),
-    .DEPTH(3),
-    .STYLE("distributed")
-  ) u_image_window_split_out (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .room_o(image_window_split_out_room),
-    .reserve_i(image_window_split_out_reserve),
-    .push_i(image_window_split_out_push),
-    .data_i(image_window_split_out_tail),
-    .available_o(image_window_split_out_available),
-    .claim_i(image_window_split_out_claim),
-    .pop_i(image_window_split_out_pop),
-    .data_o(image_window_split_out_head)
   );
 
   // Input image
@@ -150,56 +106,28 @@ module blur (
   assign blurred_TKEEP = '1;
   assign blurred_TSTRB = '1;
 
-  // From image, regrouped from 8 lanes to 16 (blur.py:8)
-  blur_image_joined u_image_joined (
+  // From image, as ops.stencil reads it (blur.py:9)
+  blur_total_window u_total_window (
     .clk_i(ap_clk),
     .rst_ni(ap_rst_n),
     .image_available_i(image_fifo_available),
     .image_claim_o(image_fifo_claim),
     .image_pop_o(image_fifo_pop),
     .image_data_i(image_fifo_head),
-    .image_1_room_i(image_joined_out_room),
-    .image_1_reserve_o(image_joined_out_reserve),
-    .image_1_push_o(image_joined_out_push),
-    .image_1_data_o(image_joined_out_tail)
-  );
-
-  // From image, as ops.stencil reads it (blur.py:9)
-  blur_total_window u_total_window (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .image_available_i(image_joined_out_available),
-    .image_claim_o(image_joined_out_claim),
-    .image_pop_o(image_joined_out_pop),
-    .image_data_i(image_joined_out_head),
     .image_window_room_i(total_window_out_room),
     .image_window_reserve_o(total_window_out_reserve),
     .image_window_push_o(total_window_out_push),
     .image_window_data_o(total_window_out_tail)
   );
 
-  // From image_window, regrouped from 60 lanes to 30 (blur.py:8)
-  blur_image_window_split u_image_window_split (
+  // From ops.stencil, then blurred_floor_divide (blur.py:9)
+  blur_total u_total (
     .clk_i(ap_clk),
     .rst_ni(ap_rst_n),
     .image_window_available_i(total_window_out_available),
     .image_window_claim_o(total_window_out_claim),
     .image_window_pop_o(total_window_out_pop),
     .image_window_data_i(total_window_out_head),
-    .image_window_1_room_i(image_window_split_out_room),
-    .image_window_1_reserve_o(image_window_split_out_reserve),
-    .image_window_1_push_o(image_window_split_out_push),
-    .image_window_1_data_o(image_window_split_out_tail)
-  );
-
-  // From ops.stencil, then blurred_floor_divide (blur.py:9)
-  blur_total u_total (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .image_window_available_i(image_window_split_out_available),
-    .image_window_claim_o(image_window_split_out_claim),
-    .image_window_pop_o(image_window_split_out_pop),
-    .image_window_data_i(image_window_split_out_head),
     .blurred_floor_divide_room_i(blurred_fifo_room),
     .blurred_floor_divide_reserve_o(blurred_fifo_reserve),
     .blurred_floor_divide_push_o(blurred_fifo_push),

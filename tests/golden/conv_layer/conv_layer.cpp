@@ -8,24 +8,24 @@ namespace {
 using namespace laksa;
 
 // From input in0: takes the elements out of their beats.
-void receive_in0(hls::stream<ap_axiu<64, 0, 0, 0>>& port, hls::stream<Lanes<ap_int<8>, 8>>& tokens) {
-  beats: for (int trip = 0; trip < 1024; ++trip) {
+void receive_in0(hls::stream<ap_axiu<32, 0, 0, 0>>& port, hls::stream<Lanes<ap_int<8>, 4>>& tokens) {
+  beats: for (int trip = 0; trip < 2048; ++trip) {
     #pragma HLS pipeline II=1 style=flp
-    tokens.write(from_slots<Lanes<ap_int<8>, 8>>(port.read().data));
+    tokens.write(from_slots<Lanes<ap_int<8>, 4>>(port.read().data));
   }
 }
 
-// From in0, as linalg.conv_2d_nhwc_fhwc_q reads it (conv_layer.mlir:14): 32,467 cycles a frame.
-void conv1_window(hls::stream<Lanes<ap_int<8>, 8>>& in0, hls::stream<Lanes<ap_int<8>, 8>>& in0_window) {
-  RingBuffer<Lanes<ap_int<8>, 8>, 128, LUTRAM, 1, Taps<0, 1>> ring;
-  Pace<1024, 67, 32400, 4, 135> pace;  // takes 67 tokens ahead, then 4 for each 135 given
+// From in0, as linalg.conv_2d_nhwc_fhwc_q reads it (conv_layer.mlir:14): 32,534 cycles a frame.
+void conv1_window(hls::stream<Lanes<ap_int<8>, 4>>& in0, hls::stream<Lanes<ap_int<8>, 8>>& in0_window) {
+  RingBuffer<Lanes<ap_int<8>, 4>, Banks<128, 2, 1>, LUTRAM, 1, Taps<1, 2>> ring;
+  Pace<2048, 134, 32400, 8, 135> pace;  // takes 134 tokens ahead, then 8 for each 135 given
   // row, column, channel_group, tap_row, tap_column_group
-  Sweep<Loop<30, 32>, Loop<30, 1>, Loop<4, 0>, Loop<3, 32>, Loop<3, 1>> sweep;
-  trips: for (int trip = 0; trip < 32467; ++trip) {
+  Sweep<Loop<30, 64>, Loop<30, 2>, Loop<4, 0>, Loop<3, 64>, Loop<3, 2>> sweep;
+  trips: for (int trip = 0; trip < 32534; ++trip) {
     #pragma HLS pipeline II=1 style=flp
     pace.step(trip);
     if (pace.gives) {
-      ring.fetch(sweep.moved);
+      ring.fetch(32 * sweep[0] + sweep[1] + 32 * sweep[3] + sweep[4], 0);
       in0_window.write(ring.run<8>(0));
       sweep.step();
     }
@@ -51,7 +51,7 @@ void conv1(hls::stream<Lanes<ap_int<8>, 8>>& in0_window, hls::stream<Lanes<ap_in
           tap_column_groups: for (int tap_column_group = 0; tap_column_group < 3; ++tap_column_group) {
             #pragma HLS pipeline II=1 style=flp
             const Lanes<ap_int<8>, 8> window = in0_window.read();
-            PackedSums<ap_int<21>, 8, 18, 2> products;
+            PackedSums<ap_int<21>, Packing<2, 18, 27, -16256>, 2> products;
             terms: for (int term = 0; term < 8; ++term) {
               lanes: for (int lane = 0; lane < 2; ++lane) {
                 products.add(window[term], weights[2 * channel_group + lane][tap_row][tap_column_group][term], lane);
@@ -60,7 +60,7 @@ void conv1(hls::stream<Lanes<ap_int<8>, 8>>& in0_window, hls::stream<Lanes<ap_in
             Lanes<ap_int<21>, 2> totals;
             total_lanes: for (int lane = 0; lane < 2; ++lane) {
               const ap_int<21> so_far = tap_row == 0 && tap_column_group == 0 ?
-                  ap_int<21>(bias[2 * channel_group + lane]) : running_sum[lane];
+                  ap_int<21>(int(bias[2 * channel_group + lane])) : running_sum[lane];
               const ap_int<21> sum = so_far + products.of(lane);
               running_sum[lane] = sum;
               totals[lane] = sum;
@@ -80,16 +80,18 @@ void conv1_split(hls::stream<Lanes<ap_int<21>, 2>>& conv1, hls::stream<ap_int<21
 
 // From linalg.generic (conv_layer.mlir:21): 1 result a cycle, 7,200 cycles a frame.
 void generic1(hls::stream<ap_int<21>>& conv1, hls::stream<ap_int<8>>& sink) {
-  using laksa_weights::generic1::scales;
-  using laksa_weights::generic1::shifts;
+  static const rom_uint<31> scales[8] =
+      {1282822333, 1887367393, 2031229782, 1534706774, 1661205107, 1333104450, 1307427886, 2134161108};
+  static const rom_uint<6> shifts[8] = {40, 41, 40, 41, 40, 41, 40, 41};
   #pragma HLS bind_storage variable=scales type=rom_1p impl=lutram
   #pragma HLS bind_storage variable=shifts type=rom_1p impl=lutram
   pixels: for (int pixel = 0; pixel < 900; ++pixel) {
     channels: for (int channel = 0; channel < 8; ++channel) {
       #pragma HLS pipeline II=1 style=flp
       const ap_int<21> token = conv1.read();
-      const ap_int<52> sum = multiply<DSP>(token, scales[channel]) + ((ap_uint<42>(1) << shifts[channel]) >> 1);
-      sink.write(clamp((sum >> shifts[channel]) - 3, -128, 127));
+      const ap_int<52> sum = multiply<DSP>(token, int(scales[channel])) +
+          ((ap_uint<42>(1) << int(shifts[channel])) >> 1);
+      sink.write(clamp((sum >> int(shifts[channel])) - 3, -128, 127));
     }
   }
 }
@@ -105,7 +107,7 @@ void send_out0(hls::stream<ap_int<8>>& tokens, hls::stream<ap_axiu<8, 0, 0, 0>>&
 }  // namespace
 
 void conv_layer(
-    hls::stream<ap_axiu<64, 0, 0, 0>>& in0,
+    hls::stream<ap_axiu<32, 0, 0, 0>>& in0,
     hls::stream<ap_axiu<8, 0, 0, 0>>& out0) {
   #pragma HLS interface mode=axis port=in0
   #pragma HLS interface mode=axis port=out0
@@ -113,7 +115,7 @@ void conv_layer(
   #pragma HLS dataflow
 
   // The channels, each with its depth.
-  hls::stream<Lanes<ap_int<8>, 8>, 2> in0_fifo("in0_fifo");
+  hls::stream<Lanes<ap_int<8>, 4>, 2> in0_fifo("in0_fifo");
   #pragma HLS bind_storage variable=in0_fifo type=fifo impl=srl
   hls::stream<ap_int<8>, 2> out0_fifo("out0_fifo");
   #pragma HLS bind_storage variable=out0_fifo type=fifo impl=srl

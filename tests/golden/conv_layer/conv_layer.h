@@ -6,8 +6,8 @@
 #include <hls_stream.h>
 
 // One call handles one frame. Elements are in row-major order, the first in the lowest bits.
-//   in0: input, 1x32x32x8xi8, 8 to a beat
+//   in0: input, 1x32x32x8xi8, 4 to a beat
 //   out0: output, 1x30x30x8xi8, 1 to a beat
 void conv_layer(
-    hls::stream<ap_axiu<64, 0, 0, 0>>& in0,
+    hls::stream<ap_axiu<32, 0, 0, 0>>& in0,
     hls::stream<ap_axiu<8, 0, 0, 0>>& out0);

@@ -3,12 +3,12 @@
 module conv_layer (
   input  logic ap_clk,
   input  logic ap_rst_n,
-  input  logic [63:0] in0_TDATA,
+  input  logic [31:0] in0_TDATA,
   input  logic in0_TVALID,
   output logic in0_TREADY,
   input  logic in0_TLAST,
-  input  logic [7:0] in0_TKEEP,
-  input  logic [7:0] in0_TSTRB,
+  input  logic [3:0] in0_TKEEP,
+  input  logic [3:0] in0_TSTRB,
   output logic [7:0] out0_TDATA,
   output logic out0_TVALID,
   input  logic out0_TREADY,
@@ -19,11 +19,11 @@ module conv_layer (
 
   // Channel in0_fifo: in0 to conv1_window
   logic in0_fifo_room, in0_fifo_reserve, in0_fifo_push;
-  logic [7:0][7:0] in0_fifo_tail;
+  logic [3:0][7:0] in0_fifo_tail;
   logic in0_fifo_available, in0_fifo_claim, in0_fifo_pop;
-  logic [7:0][7:0] in0_fifo_head;
+  logic [3:0][7:0] in0_fifo_head;
   laksa_fifo #(
-    .WIDTH(64),
+    .WIDTH(32),
     .DEPTH(2),
     .STYLE("distributed")
   ) u_in0_fifo (

@@ -61,29 +61,25 @@ module conv_layer_generic1 (
   end
 
   // Stage 3
-  wire logic signed [20:0] s3_product_shr = 21'(s3_product >>> 17);
-  logic signed [34:0] s4_product_add;
-  logic [1:0] s4_shifts_word;
-  logic s4_shifts_word_2;
+  logic signed [51:0] s3_product_sum;
+  laksa_adder #(.BITS(52), .TERMS(2), .LOW(17)) u_s3_product_sum (
+      .a_i(52'(s3_product)), .b_i((52'(s3_product_2) << 17)), .c_i('0), .sum_o(s3_product_sum));
+  wire logic signed [12:0] s3_product_shr = 13'(s3_product_sum >>> 39);
+  wire logic signed [12:0] s3_product_add = s3_product_shr + 13'(s3_shifts_word);
+  wire logic signed [11:0] s3_product_shr_2 = 12'(s3_product_add >>> 1);
+  logic signed [11:0] s4_product_shr_3;
   always_ff @(posedge clk_i) begin
-    s4_product_add <= 35'(s3_product_shr) + s3_product_2;
-    s4_shifts_word <= s3_shifts_word;
-    s4_shifts_word_2 <= s3_shifts_word_2;
+    s4_product_shr_3 <= s3_product_shr_2 >>> s3_shifts_word_2;
   end
 
   // Stage 4
-  wire logic signed [12:0] s4_product_shr_2 = 13'(s4_product_add >>> 22);
-  wire logic signed [12:0] s4_product_add_2 = s4_product_shr_2 + 13'(s4_shifts_word);
-  wire logic signed [11:0] s4_product_shr_3 = 12'(s4_product_add_2 >>> 1);
-  wire logic signed [11:0] s4_product_shr_4 = s4_product_shr_3 >>> s4_shifts_word_2;
-  logic signed [11:0] s5_product_add_3;
+  wire logic signed [11:0] s4_product_add_2 = s4_product_shr_3 - 12'd3;
+  logic signed [11:0] s5_product_max;
   always_ff @(posedge clk_i) begin
-    s5_product_add_3 <= s4_product_shr_4 - 12'd3;
+    s5_product_max <= s4_product_add_2 > -12'sd128 ? s4_product_add_2 : -12'd128;
   end
 
   // Stage 5
-  wire logic signed [11:0] s5_product_max = s5_product_add_3 > -12'sd128 ? s5_product_add_3 :
-        -12'd128;
   wire logic signed [7:0] s5_product_min = s5_product_max < 12'sd127 ? 8'(s5_product_max) :
         8'd127;
   assign generic1_data_o = s5_product_min;
@@ -147,5 +143,5 @@ module conv_layer_generic1 (
   assign generic1_reserve_o = issue;
 
   // These have bits that nothing needs.
-  wire logic unused = &{1'b0, s3_product, s4_product_add, s4_product_add_2, s5_product_max};
+  wire logic unused = &{1'b0, s3_product_sum, s3_product_add, s5_product_max};
 endmodule

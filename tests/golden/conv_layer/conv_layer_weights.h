@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "laksa.h"
+#include "laksa_rom.h"
 
 namespace laksa_weights {
 
@@ -126,18 +127,9 @@ const int8_t weights[8][3][3][8] = {
     },
   },
 };
-const int16_t bias[8] = {
+const rom_int<14> bias[8] = {
   -912, 6084, -4337, 995, -2194, 5309, -3981, 2186,
 };
 }  // namespace conv1
-
-namespace generic1 {
-const int32_t scales[8] = {
-  1282822333, 1887367393, 2031229782, 1534706774, 1661205107, 1333104450, 1307427886, 2134161108,
-};
-const uint8_t shifts[8] = {
-  40, 41, 40, 41, 40, 41, 40, 41,
-};
-}  // namespace generic1
 
 }  // namespace laksa_weights

@@ -14,13 +14,13 @@ void receive_x(hls::stream<ap_axiu<16, 0, 0, 0>>& port, hls::stream<ap_int<16>>&
   }
 }
 
-// From @iir (iir.mlir:1): 1,024 cycles a frame. It has II 4, since a recurrence through %y1 takes 4 cycles to reach the
+// From @iir (iir.mlir:1): 512 cycles a frame. It has II 2, since a recurrence through %y1 takes 2 cycles to reach the
 // next iteration (lines 6, 9, 11, 12, 13).
 void iir_body(hls::stream<ap_int<16>>& x, hls::stream<ap_int<32>>& y) {
   ap_int<32> y1 = 0;
   ap_int<32> y2 = 0;
   i_loop: for (int i = 0; i < 256; ++i) {
-    #pragma HLS pipeline II=4 style=flp
+    #pragma HLS pipeline II=2 style=flp
     const ap_int<16> sample = x.read();
     const ap_int<32> p1 = multiply<DSP>(y1, 13107);
     const ap_int<32> p2 = multiply<DSP>(y2, -4915);

@@ -74,7 +74,7 @@ module matmul (
   logic [31:0] out0_fifo_head;
   laksa_fifo #(
     .WIDTH(32),
-    .DEPTH(22),
+    .DEPTH(16),
     .STYLE("distributed")
   ) u_out0_fifo (
     .clk_i(ap_clk),

@@ -17,7 +17,7 @@ module sobel (
   output logic out0_TSTRB
 );
 
-  // Channel in0_fifo: in0 to in0_joined
+  // Channel in0_fifo: in0 to generic1_window
   logic in0_fifo_room, in0_fifo_reserve, in0_fifo_push;
   logic [7:0] in0_fifo_tail;
   logic in0_fifo_available, in0_fifo_claim, in0_fifo_pop;
@@ -39,14 +39,14 @@ module sobel (
     .data_o(in0_fifo_head)
   );
 
-  // Channel out0_fifo: generic3_split to out0
+  // Channel out0_fifo: generic1 to out0
   logic out0_fifo_room, out0_fifo_reserve, out0_fifo_push;
   logic [7:0] out0_fifo_tail;
   logic out0_fifo_available, out0_fifo_claim, out0_fifo_pop;
   logic [7:0] out0_fifo_head;
   laksa_fifo #(
     .WIDTH(8),
-    .DEPTH(3),
+    .DEPTH(5),
     .STYLE("distributed")
   ) u_out0_fifo (
     .clk_i(ap_clk),
@@ -61,35 +61,13 @@ module sobel (
     .data_o(out0_fifo_head)
   );
 
-  // Channel in0_joined_out: in0_joined to generic1_window
-  logic in0_joined_out_room, in0_joined_out_reserve, in0_joined_out_push;
-  logic [1:0][7:0] in0_joined_out_tail;
-  logic in0_joined_out_available, in0_joined_out_claim, in0_joined_out_pop;
-  logic [1:0][7:0] in0_joined_out_head;
-  laksa_fifo #(
-    .WIDTH(16),
-    .DEPTH(18),
-    .STYLE("distributed")
-  ) u_in0_joined_out (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .room_o(in0_joined_out_room),
-    .reserve_i(in0_joined_out_reserve),
-    .push_i(in0_joined_out_push),
-    .data_i(in0_joined_out_tail),
-    .available_o(in0_joined_out_available),
-    .claim_i(in0_joined_out_claim),
-    .pop_i(in0_joined_out_pop),
-    .data_o(in0_joined_out_head)
-  );
-
   // Channel generic1_window_out: generic1_window to generic1
   logic generic1_window_out_room, generic1_window_out_reserve, generic1_window_out_push;
-  logic [11:0][7:0] generic1_window_out_tail;
+  logic [8:0][7:0] generic1_window_out_tail;
   logic generic1_window_out_available, generic1_window_out_claim, generic1_window_out_pop;
-  logic [11:0][7:0] generic1_window_out_head;
+  logic [8:0][7:0] generic1_window_out_head;
   laksa_fifo #(
-    .WIDTH(96),
+    .WIDTH(72),
     .DEPTH(4),
     .STYLE("distributed")
   ) u_generic1_window_out (
@@ -103,28 +81,6 @@ module sobel (
     .claim_i(generic1_window_out_claim),
     .pop_i(generic1_window_out_pop),
     .data_o(generic1_window_out_head)
-  );
-
-  // Channel generic1_out: generic1 to generic3_split
-  logic generic1_out_room, generic1_out_reserve, generic1_out_push;
-  logic [1:0][7:0] generic1_out_tail;
-  logic generic1_out_available, generic1_out_claim, generic1_out_pop;
-  logic [1:0][7:0] generic1_out_head;
-  laksa_fifo #(
-    .WIDTH(16),
-    .DEPTH(20),
-    .STYLE("distributed")
-  ) u_generic1_out (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .room_o(generic1_out_room),
-    .reserve_i(generic1_out_reserve),
-    .push_i(generic1_out_push),
-    .data_i(generic1_out_tail),
-    .available_o(generic1_out_available),
-    .claim_i(generic1_out_claim),
-    .pop_i(generic1_out_pop),
-    .data_o(generic1_out_head)
   );
 
   // Input in0
@@ -150,28 +106,14 @@ module sobel (
   assign out0_TKEEP = '1;
   assign out0_TSTRB = '1;
 
-  // From in0, regrouped from 1 lane to 2 (sobel.mlir:6)
-  sobel_in0_joined u_in0_joined (
+  // From in0, as linalg.generic reads it (sobel.mlir:16)
+  sobel_generic1_window u_generic1_window (
     .clk_i(ap_clk),
     .rst_ni(ap_rst_n),
     .in0_available_i(in0_fifo_available),
     .in0_claim_o(in0_fifo_claim),
     .in0_pop_o(in0_fifo_pop),
     .in0_data_i(in0_fifo_head),
-    .in0_1_room_i(in0_joined_out_room),
-    .in0_1_reserve_o(in0_joined_out_reserve),
-    .in0_1_push_o(in0_joined_out_push),
-    .in0_1_data_o(in0_joined_out_tail)
-  );
-
-  // From in0, as linalg.generic reads it (sobel.mlir:16)
-  sobel_generic1_window u_generic1_window (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .in0_available_i(in0_joined_out_available),
-    .in0_claim_o(in0_joined_out_claim),
-    .in0_pop_o(in0_joined_out_pop),
-    .in0_data_i(in0_joined_out_head),
     .in0_window_room_i(generic1_window_out_room),
     .in0_window_reserve_o(generic1_window_out_reserve),
     .in0_window_push_o(generic1_window_out_push),
@@ -186,24 +128,10 @@ module sobel (
     .in0_window_claim_o(generic1_window_out_claim),
     .in0_window_pop_o(generic1_window_out_pop),
     .in0_window_data_i(generic1_window_out_head),
-    .generic3_room_i(generic1_out_room),
-    .generic3_reserve_o(generic1_out_reserve),
-    .generic3_push_o(generic1_out_push),
-    .generic3_data_o(generic1_out_tail)
-  );
-
-  // From generic3, regrouped from 2 lanes to 1 (sobel.mlir:6)
-  sobel_generic3_split u_generic3_split (
-    .clk_i(ap_clk),
-    .rst_ni(ap_rst_n),
-    .generic3_available_i(generic1_out_available),
-    .generic3_claim_o(generic1_out_claim),
-    .generic3_pop_o(generic1_out_pop),
-    .generic3_data_i(generic1_out_head),
-    .generic3_1_room_i(out0_fifo_room),
-    .generic3_1_reserve_o(out0_fifo_reserve),
-    .generic3_1_push_o(out0_fifo_push),
-    .generic3_1_data_o(out0_fifo_tail)
+    .generic3_room_i(out0_fifo_room),
+    .generic3_reserve_o(out0_fifo_reserve),
+    .generic3_push_o(out0_fifo_push),
+    .generic3_data_o(out0_fifo_tail)
   );
 
   // These have bits that nothing needs.
