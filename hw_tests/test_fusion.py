@@ -12,6 +12,6 @@ def test_in_cpp_and_rtl(name, verify):
 
 
 def test_a_line_buffer_with_one_port(verify):
-    compilation = compile_kernel(kernel_of(green, u8[4, 100]), port_bits=8)
+    compilation = compile_kernel(kernel_of(green, u8[40, 100]), port_bits=8)
     assert any(".ONE_PORT(" in text for text in compilation.files.values())
     verify(compilation)

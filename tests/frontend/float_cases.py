@@ -60,6 +60,12 @@ _NAMED = {
     ),
 }
 _SCALARS = {
+    "rounding": pointwise(
+        ["f32", "f32"],
+        ["f32", "f32"],
+        """%v0 = math.round %x : f32
+        %v1 = math.trunc %y : f32""",
+    ),
     "arithmetic": pointwise(
         ["f32", "f32"],
         ["f32", "f32"],
