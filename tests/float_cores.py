@@ -49,7 +49,7 @@ FLUSHING = (*SHIFTING, "mulf", "fma", "divf", "sqrt", "maximumf", "minnumf", "cm
 # A core, and then whether it flushes subnormals and whether it shifts on DSPs.
 VARIANTS = [
     *CORES,
-    *(f"{name}-flush" for name in FLUSHING),
+    *(f"{name}-flush" for name in (*FLUSHING, "floor", "ceil")),
     *(f"{name}{flush}-dsp" for name in SHIFTING for flush in ("", "-flush")),
 ]
 

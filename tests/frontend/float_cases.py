@@ -62,8 +62,11 @@ _NAMED = {
 _SCALARS = {
     "rounding": pointwise(
         ["f32", "f32"],
-        ["f32", "f32"],
+        ["f32"] * 5,
         """%v0 = math.round %x : f32
+        %v2 = math.floor %x : f32
+        %v3 = math.ceil %y : f32
+        %v4 = math.roundeven %y : f32
         %v1 = math.trunc %y : f32""",
     ),
     "arithmetic": pointwise(
