@@ -71,7 +71,7 @@ class Target(BaseModel):
     multiplier_bits: tuple[_MultiplierBits, _MultiplierBits] = (27, 18)
     """The widths of a DSP's two signed operands, the wider first."""
     packs_products: bool = True
-    """Whether one DSP may compute two narrow products that share an operand."""
+    """Whether one DSP may compute several narrow products that share an operand."""
     delays: Delays = Delays()
 
     @property

@@ -1,17 +1,20 @@
 """Gives every channel of a design its depth, and predicts the design's speed."""
 
+import re
 from collections.abc import Mapping
 
 from laksa_hls.analysis.dependences import Domain
 from laksa_hls.analysis.periodic import Periodic
 from laksa_hls.analysis.timing import MAX_SIMULATED_ITERATIONS, Actor, End, Fifo, Speed, simulate
 from laksa_hls.dialects.locations import location_of
-from laksa_hls.errors import InputError, suggestion
+from laksa_hls.errors import InputError, suggestion, warn
 from laksa_hls.planning.depths import size_channels
 from laksa_hls.planning.design import Channel, Design, Process, Transfer
 from laksa_hls.ports import Port
 
 _SETTLING_FRAMES = 12
+_BETWEEN_PROCESSES = re.compile(r"\w+_(out(_\d+)?|to_\w+)")
+"""Names of the compiler's own channels, which come and go with the plan."""
 
 
 def plan_channels(design: Design, pins: Mapping[str, int], interval: int | None) -> Speed:
@@ -21,8 +24,11 @@ def plan_channels(design: Design, pins: Mapping[str, int], interval: int | None)
     names = [channel.name for channel in design.channels]
     renamed = {channel.former_name: channel.name for channel in design.channels}
     pins = {name if name in names else renamed.get(name, name): pins[name] for name in pins}
-    if unknown := sorted(set(pins) - set(names)):
-        raise InputError(f"there is no channel `{unknown[0]}`", hint=suggestion(unknown[0], names))
+    for name in sorted(set(pins) - set(names)):
+        if not _BETWEEN_PROCESSES.fullmatch(name):
+            raise InputError(f"there is no channel `{name}`", hint=suggestion(name, names))
+        place = location_of(design.processes[0].pipeline.process)
+        warn(f"this design has no channel `{name}`, so its depth is not used", place)
     for channel, fifo in fifos.items():
         pinned = pins.get(channel.name) or (channel.op.depth if channel.op else None)
         channel.depth = pinned or needed[fifo]

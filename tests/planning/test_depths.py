@@ -3,7 +3,7 @@
 import pytest
 
 from laksa_hls.analysis.timing import issues, simulate
-from laksa_hls.errors import InputError
+from laksa_hls.errors import InputError, LaksaWarning
 from laksa_hls.planning.depths import size_channels
 from tests.analysis.networks import random_network
 from tests.compiling import compile_kernel, compile_text, kernel_path
@@ -55,3 +55,8 @@ def test_a_pinned_depth_is_kept_unless_it_misses_the_interval():
 def test_an_unknown_channel_is_refused():
     with pytest.raises(InputError, match="no channel `lost`"):
         compile_kernel("shifted_difference", channels={"lost": 4})
+
+
+def test_a_pin_on_a_channel_that_the_plan_does_without_only_warns():
+    with pytest.warns(LaksaWarning, match="no channel `gone_out`"):
+        assert compile_kernel("fir", channels={"gone_out": 4}).report.interval
