@@ -59,6 +59,7 @@ def packing_of(builder: Builder, a: Factor, b: Factor) -> Packing | None:
             ):
                 gap, bits = _widest_gap(own.range, at_once, wide)
                 room = ((1 << gap) - 1) // max(1, product.high - product.low)
+                room = room if builder.has_cascades or at_once > 1 else min(room, 1)
                 if length := min(room, len(picks), _LONGEST_CASCADE):
                     dsps = len(picks) * sum(math.ceil(size / at_once) for size in groups)
                     adders = (math.ceil(len(picks) / length) + bool(centre)) * picks.shape[1]

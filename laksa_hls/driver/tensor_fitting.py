@@ -197,7 +197,8 @@ class _Fitting:
                 raise oversize_plan(self._prepared.function, plan, self._options)
             return self._realise(plan)
         unlimited = Budget(dsp=_UNLIMITED, bram18=_UNLIMITED, lut=_UNLIMITED)
-        fastest = self._planner.fastest(unlimited) or self._planner.smallest_at_any_speed()
+        fastest = self._planner.fastest(unlimited, at_any_cost=True)
+        fastest = fastest or self._planner.smallest_at_any_speed()
         why = f"whatever the budget, with ports of {self._options.port_bits} bits"
         raise too_fast(self._prepared.function, interval, fastest.cycles, why)
 

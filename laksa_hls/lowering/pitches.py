@@ -79,7 +79,7 @@ class _Rows:
         self._turns = Index.sum_of(moves).divided(wide // unit, is_remainder=True)
         self._groups = math.ceil(row / narrow)
         self._has_data = writer.below(1, self._groups)
-        self._has_data.name_hint = "in_row"
+        self._has_data.name_hint = "in_row" if unit < wide else None
 
     def crop(self) -> None:
         writer, wide = self._writer, self._wide

@@ -80,7 +80,7 @@ class Planner:
             raise self._too_long()
         return plan
 
-    def fastest(self, budget: Budget) -> Plan | None:
+    def fastest(self, budget: Budget, *, at_any_cost: bool = False) -> Plan | None:
         """The least area among the fastest plans. None if not even the slowest fits."""
         products = max(2 * budget.dsp, budget.lut / _LUTS_PER_PRODUCT)
         guess = math.ceil(sum(space.work for space in self.spaces) / max(1, products))
@@ -99,6 +99,8 @@ class Planner:
             if cycles > too_few:
                 faster = self._select(Request(cycles, budget, _ANY_FIT))
                 plan, too_few = (faster, too_few) if faster else (plan, cycles)
+        if at_any_cost:
+            return plan
         cycles = math.floor(plan.cycles * _SAME_SPEED)
         plan = self.smallest(cycles, budget) or plan
         if plan.spent.lut > (luts := math.floor(budget.lut * (1 - _LUT_RESERVE))):

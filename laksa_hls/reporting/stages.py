@@ -13,6 +13,7 @@ from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.dialects.locations import location_of
 from laksa_hls.planning.design import Process
 
+_PLAIN_NAMES = {"sum": "add", "mac": "mul-add"}
 _LONGEST_TEXT = 140
 
 
@@ -63,7 +64,8 @@ def _operations(process: Process, ops: Sequence[Operation]) -> str:
         elif _is_control(process, op):
             counts["control"] = 1
         elif isinstance(op, laksa.ComputeOp):
-            counts[op.kind.data] += lanes_of(op.result).width
+            kind, adders = op.kind.data, len(op.inputs) // 2 - 1 if op.kind.data == "sum" else 1
+            counts[_PLAIN_NAMES.get(kind, kind)] += adders * lanes_of(op.result).width
     return ", ".join(
         f"{count:,} \N{MULTIPLICATION SIGN} {what}" if count > 1 else what
         for what, count in counts.items()

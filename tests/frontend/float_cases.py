@@ -69,6 +69,7 @@ _SCALARS = {
         %v4 = math.roundeven %y : f32
         %v1 = math.trunc %y : f32""",
     ),
+    "fused": pointwise(["f32", "f32"], ["f32"], "%v0 = math.fma %x, %y, %x : f32"),
     "arithmetic": pointwise(
         ["f32", "f32"],
         ["f32", "f32"],

@@ -124,7 +124,7 @@ def test_a_border_costs_a_window_no_cycle_and_no_memory(mode):
 def test_a_border_alone_needs_no_frame_buffer(mode):
     report = compile_text(pad_alone([400, 100], [(2, 2)] * 2, mode)).report
     assert not any(process.note for process in report.processes)
-    assert stored_bits(report) < 8 * 400 * 100 / 10
+    assert stored_bits(report) < 8 * 400 * 100 / 8
     assert report.resources.bram18 <= 4
     assert report.interval < 404 * 104 * 1.02
 

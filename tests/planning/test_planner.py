@@ -71,7 +71,7 @@ def test_luts_stand_in_for_dsps():
     assert "multiply<FABRIC>" in without.files["hls/matmul.cpp"]
 
 
-@pytest.mark.parametrize(("target", "dsps"), [("kv260", 32), ("pynq-z2", 64)])
+@pytest.mark.parametrize(("target", "dsps"), [("kv260", 32), ("pynq-z2", 32), ("ecp5-85k", 64)])
 def test_two_products_share_a_dsp_where_the_target_allows(target, dsps):
     network = Network(8, 8, 32)
     text = network.text(network.conv(network.input, 1, 1, 8))

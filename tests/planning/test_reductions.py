@@ -27,7 +27,7 @@ def test_a_prime_number_of_channels_does_not_limit_the_choice(interval):
     text = network.text(network.conv(network.input, 1, 1, 97))
     pins = {"conv1": {"dsp": True}}
     compilation = compile_text(text, interval=interval, target="pynq-z2", nodes=pins)
-    least = 16 * 97 * 97 / interval
+    least = 16 * 97 * 97 / interval / 2  # two products in each
     assert least <= compilation.report.resources.dsp <= 1.5 * least
     assert_computes_reference(compilation, frames=1)
 

@@ -9,11 +9,11 @@ DOUBLE = """func.func @double(%x: tensor<256xi8>) -> tensor<256xi8> {
   return %y : tensor<256xi8>
 }"""
 
-TRANSPOSE = """func.func @transpose(%x: tensor<24x24xi32>) -> tensor<24x24xi32> {
-  %empty = tensor.empty() : tensor<24x24xi32>
-  %y = linalg.transpose ins(%x : tensor<24x24xi32>) outs(%empty : tensor<24x24xi32>)
+TRANSPOSE = """func.func @transpose(%x: tensor<48x48xi32>) -> tensor<48x48xi32> {
+  %empty = tensor.empty() : tensor<48x48xi32>
+  %y = linalg.transpose ins(%x : tensor<48x48xi32>) outs(%empty : tensor<48x48xi32>)
     permutation = [1, 0]
-  return %y : tensor<24x24xi32>
+  return %y : tensor<48x48xi32>
 }"""
 
 UPSAMPLE = """func.func @upsample(%x: tensor<22xi8>) -> tensor<64xi8> {

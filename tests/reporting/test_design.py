@@ -83,7 +83,10 @@ def test_stages_name_their_operations_and_quote_the_source():
 )
 def test_an_operation_in_a_generic_has_its_own_line(tmp_path, operation, line, interval):
     (path := tmp_path / "k.mlir").write_text(LOOKUP_DOT)
-    assert lines_of(operation, parse_file(path), interval=interval, port_bits=256) == {line}
+    options = {"interval": interval, "port_bits": 256}
+    assert lines_of(operation, parse_file(path), target="ecp5-85k", **options) == {line}
+    if operation == "mul":
+        assert lines_of("mul-add", parse_file(path), **options) == {line}
 
 
 def test_every_stage_of_a_long_loop_has_its_rows():

@@ -28,7 +28,7 @@ def kinds(report):
         (DOUBLE, {"nodes": {"y": {"lanes": 2}}}, ["pin"], "parallelism of `y`"),
         (DOUBLE, {"channels": {"x_fifo": 1}}, ["channel"], "a frame takes 32 cycles"),
         (DOUBLE, {"port_bits": 2048, "lut": 500}, ["budget"], "LUTs where the budget has 500"),
-        (layer(), {"dsp": 2, "lut": 900}, ["budget"], "DSPs where the budget has 2"),
+        (layer(), {"dsp": 2, "lut": 600}, ["budget"], "DSPs where the budget has 2"),
         (layer(), {"target": SMALL_CHIP}, ["budget"], "`--target pynq-z2`"),
         (total("addf", "f32"), {}, ["order"], "`--reassociate`"),
         (kernel_path("atax").read_text(), {}, ["port", "order"], "In `matvec1`"),

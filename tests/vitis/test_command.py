@@ -87,7 +87,7 @@ def test_the_manuals_command_prints_both_columns(folder, install, tmp_path):
     done = laksa(*shlex.split(blocks("vitis.md", "text")[0])[2:], cwd=tmp_path)
     rows = [line.split() for line in done.stdout.splitlines()]
     assert done.returncode == 0, done.stderr
-    for row in "iir_body 4 5", "Clock period (ns) 4.00 2.90", "Interval 1,024 1,286", "DSP 4 4":
+    for row in "iir_body 2 5", "Clock period (ns) 4.00 2.90", "Interval 512 1,286", "DSP 4 4":
         assert row.split() in rows
 
 
@@ -108,9 +108,9 @@ def test_the_newer_launcher_comes_first(folder, install, names, command):
 @pytest.mark.parametrize(
     ("report", "expected"),
     [
-        (csynth(module("iir_body", iir_body_loop=pipelined(4)), *PORTS, period=2.92), []),
+        (csynth(module("iir_body", iir_body_loop=pipelined(2)), *PORTS, period=2.92), []),
         ("<profile/>", []),
-        (csynth(module("iir_body")), ["iir_body misses its II of 4: Vitis did not pipeline it"]),
+        (csynth(module("iir_body")), ["iir_body misses its II of 2: Vitis did not pipeline it"]),
         (
             csynth(module("send_y", beats=pipelined(2))),
             ["send_y misses its II of 1: Vitis reaches 2"],

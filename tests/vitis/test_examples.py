@@ -45,7 +45,7 @@ EDGES = {
     "widest ports": (SUM.replace("N", "2048"), {"port_bits": 4096}),
     "wide token": (WIDE_TOKEN, {}),
     "no DSP": (kernel_path("conv_layer"), {"dsp": 0, "interval": 40_000}),
-    "7 series": (kernel_path("separable"), {"target": "pynq-z2", "lut": 4000}),
+    "7 series": (kernel_path("separable"), {"target": "pynq-z2"}),
     "large chip": (kernel_path("linear"), {"target": "u250", "port_bits": 512}),
     **{
         f"weights in {memory}": (

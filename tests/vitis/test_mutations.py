@@ -12,6 +12,7 @@ from tests.vitis.rules import RULES, violations, violations_of_vitis_rules
 
 KERNELS = {
     "conv": (kernel_path("conv_nchw"), {"cpp": "flat"}),
+    "packed": (kernel_path("conv_layer"), {"cpp": "flat", "interval": 33_000, "lut": 1500}),
     "histogram": (kernel_path("histogram"), {"cpp": "flat"}),
     "m_axi": (kernel_path("iir"), {"interface": "m_axi", "cpp": "flat"}),
     "layer": (kernel_path("conv_layer"), {"interval": 6000}),
@@ -204,7 +205,7 @@ MUTATIONS = {
     ],
     "each_bank_and_stream_has_ports_enough_for_the_ii": [
         edit("type=ram_1wnr", "type=ram_s2p"),
-        edit(r"#pragma HLS array_reshape variable=weights .*", ""),
+        edit(r"#pragma HLS array_reshape variable=weights .*", "", "packed"),
         edit(r"#pragma HLS array_partition variable=ring_word .*", ""),
         edit(HISTOGRAM_RAM, "variable=output_r type=ram_1p", "histogram"),
         after(HISTOGRAM_STORE, "output_r[0] = 0;", "histogram"),

@@ -107,7 +107,7 @@ class Variables:
 
     def _binding(self, op: laksa.ComputeOp) -> Iterator[Pragma]:
         """Products that the planner gave to LUTs have become shifts and adds."""
-        if op.kind.data == "mul":
+        if op.kind.data in laksa.ON_DSPS:
             yield pragma("bind_op", variable=self._names[op.result], op="mul", impl="dsp")
 
 
