@@ -29,6 +29,8 @@ _IN_A_TREE = 0.4
 """What a gate or a two-way multiplexer costs in a tree, where several share a LUT."""
 _UNPAIRED = 1.2
 """What a four-way multiplexer costs, since synthesis sometimes splits it."""
+_AROUND_ADDERS = 1.04
+"""Logic next to an instantiated adder cannot join its LUTs."""
 HANDSHAKE_LUTS = 6
 
 
@@ -116,7 +118,7 @@ def _luts(op: Operation) -> float:
         laps = len(op.lengths)
         return 6 + laps.bit_length() + lanes_of(op.result).bits * (1 + math.ceil(laps / 64))
     if laksa.is_kind(op, "sum"):
-        return int((lanes_of(op.result).bits - passed_bits(op)).sum())
+        return _AROUND_ADDERS * int((lanes_of(op.result).bits - passed_bits(op)).sum())
     if isinstance(op, laksa.ComputeOp):
         return lanes_of(op.result).width * _lane_luts(op)
     return 2 if isinstance(op, laksa.ReadOp | laksa.WriteOp | laksa.Update) else 0
@@ -173,6 +175,8 @@ def _lane_luts(op: laksa.ComputeOp) -> float:
                 if levels <= 2
                 else max(bits, moved) * levels / 2
             )
+        case "mac":
+            return 1
         case "div" | "rem":
             return 2 * math.prod(lanes_of(value).bits for value in op.inputs)
     return 0
