@@ -17,7 +17,7 @@ module bench #(
     localparam int LOW = MINUS % 2 ? 0 : form % 4;
     if (TERMS == 3 || MINUS < 3) begin : g_legal
       logic [BITS-1:0] a = 0, b = 0, c = 0, sum;
-      laksa_adder #(BITS, TERMS, 3'(MINUS), LOW, BITS - form % 3) u (a, b, c, sum);
+      laksa_adder #(BITS, TERMS, 3'(MINUS), LOW, BITS - form % 3, form / 3 % 2) u (a, b, c, sum);
       wire [BITS-1:0] expected = (MINUS & 1 ? -a : a) + (MINUS & 2 ? -b : b) + (MINUS & 4 ? -c : c);
       always @(negedge clk) begin
         expect_equal(sum, expected);

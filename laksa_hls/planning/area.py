@@ -31,6 +31,7 @@ _UNPAIRED = 1.2
 """What a four-way multiplexer costs, since synthesis sometimes splits it."""
 _AROUND_ADDERS = 1.04
 """Logic next to an instantiated adder cannot join its LUTs."""
+_IN_SMALL_LUTS = 1.1
 HANDSHAKE_LUTS = 6
 
 
@@ -75,7 +76,7 @@ def logic_area(target: Target, process: ProcessOp) -> Area:
     ops = list(laksa.flat_loop(process).ops)
     registers = [op for op in process.body.block.ops if isinstance(op, laksa.RegisterOp)]
     return Area(
-        HANDSHAKE_LUTS + sum(map(_luts, ops)),
+        HANDSHAKE_LUTS + sum(map(_luts, ops)) * (_IN_SMALL_LUTS if target.lut_inputs == 4 else 1),
         laksa.dsps(process),
         sum(op.word.data.total_bits for op in registers),
         tuple(memory_of(target, op) for op in laksa.memories(process)),

@@ -24,6 +24,8 @@ def instantiate(op: laksa.ComputeOp, signals: Signals, pipeline: Pipeline, namer
     for length, index, picks in segments(result.width, operands, op):
         terms = [signals.term(pick, stage, read) for pick in picks]
         instance = CORES[op.kind.data](op, terms, net.lane(index))
+        if instance.module == "laksa_adder" and pipeline.loop.eager is not None:
+            instance.parameters["CHAINED"] = 1
         instance.name = namer.claim(f"u_{name}" + f"_{index}" * (length == 1 < result.width))
         instance.length, instance.label = length, signals.label(name, length)
         section.items.append(instance)
