@@ -29,7 +29,9 @@ from laksa_hls.report import Budget
 _ATTEMPTS = 8
 _BACK_OFF = 1.5
 _EAGERNESS = (0.1, 10)
-_SLUGGISH, _PROMPTING, _LITTLE_MORE, _MUCH_SOONER = 3, 0.1, 1.2, 2 / 3
+_SLUGGISH, _LITTLE_MORE, _MUCH_SOONER = 3, 1.2, 2 / 3
+_PROMPTING = (0.1, 0.05)
+"""Shares of the area that it may be worth to save one node an interval."""
 _UNLIMITED = 1 << 40
 _FF_RESERVE = 0.99
 _QUICK_CYCLES = 1 << 20
@@ -133,11 +135,16 @@ class _Fitting:
         budget, latency = self._options.budget, smallest.speed.latency
         if latency <= _SLUGGISH * smallest.speed.interval:
             return smallest
-        plan = self._planner.quickest(interval, _PROMPTING * _price(smallest) / budget.lut, budget)
-        if plan is None or (rival := self._realise(plan)).excess(self._options):
-            return smallest
-        is_worth = _price(rival) <= _LITTLE_MORE * _price(smallest)
-        return rival if is_worth and rival.speed.latency <= _MUCH_SOONER * latency else smallest
+        for share in _PROMPTING:
+            plan = self._planner.quickest(interval, share * _price(smallest) / budget.lut, budget)
+            if (
+                plan is None
+                or (rival := self._realise(plan)).speed.latency > _MUCH_SOONER * latency
+            ):
+                break
+            if _price(rival) <= _LITTLE_MORE * _price(smallest) and not rival.excess(self._options):
+                return rival
+        return smallest
 
     def _slower(self, fastest: Plan | None, rival: Hardware | None) -> Hardware | None:
         """Where a channel that no budget foresees is to blame, a slower plan may do without it."""
