@@ -30,7 +30,7 @@ ROOT = Path(__file__).parents[1]
 class Benchmark(NamedTuple):
     kernel: str
     flags: str
-    goal: int
+    goal: float
     """The most cycles that a frame may take; the first frame, where latency is minimized."""
     luts: float = math.inf
 
@@ -152,8 +152,9 @@ def measure(benchmark, folder, with_synthesis):
     misses = ["the goal"] * (cycles > benchmark.goal)
     if (measured.latency, measured.interval) != (report.latency, report.interval):
         misses.append(f"the predicted {report.latency} and {report.interval} cycles")
+    goal = benchmark.goal if math.isfinite(benchmark.goal) else ""
     speed = row(
-        *(benchmark.title, measured.interval, benchmark.goal, *bounds(folder, report)),
+        *(benchmark.title, measured.interval, goal, *bounds(folder, report)),
         *(measured.latency, f"{seconds:.1f}", megabytes),
     )
     names = ("dsp", "bram18", "lut")
