@@ -11,6 +11,19 @@ Factors = int | float | tuple[int | float, ...]
 """One number for a whole port, or one for each position on its last axis."""
 
 
+class Size(BaseModel):
+    """An extent that is set at run time: `(parameter + offset) // step`, within its bounds."""
+
+    model_config = ConfigDict(frozen=True)
+
+    axis: int
+    parameter: str
+    offset: int = 0
+    step: int = 1
+    least: int = 1
+    """The port's shape has the most."""
+
+
 class Port(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -29,6 +42,18 @@ class Port(BaseModel):
     """The model's axes in the port's order, where that is not the model's own."""
     fixed: str | None = None
     """The fixed-point type whose bits an element is, such as `fixed(8,3,RND,SAT)`."""
+    packet: bool | None = None
+    """True if its length depends on data. `shape` is then the largest."""
+    sizes: tuple[Size, ...] | None = None
+    """Of its axes whose extents are set at run time."""
+    parameter: bool | None = None
+    """True if it is no stream, but registers, which give each frame one token."""
+    marks_of: str | None = None
+    """If it is no stream, but has a number for each token of the port before it, of this name.
+
+    For a packet, the low bits say which lanes hold an element, and the next that the packet ends.
+    For an output with `sizes`, bit 0 says that a row ends, and bit 1 that the frame does.
+    """
 
     @model_validator(mode="after")
     def _check_fixed(self) -> "Port":
@@ -39,6 +64,16 @@ class Port(BaseModel):
     @property
     def fixed_type(self) -> Fixed | None:
         return Fixed.parse(self.fixed) if self.fixed else None
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the kernel has an AXI-Stream for it."""
+        return not (self.parameter or self.marks_of)
+
+    @property
+    def varies(self) -> bool:
+        """Whether its frames differ in their number of tokens."""
+        return bool(self.packet or self.sizes or self.marks_of)
 
     @property
     def bits(self) -> int:

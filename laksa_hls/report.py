@@ -102,6 +102,21 @@ class Limit(_Record):
     """The options that lift it, if any do. None stands for leaving one out."""
 
 
+class Case(_Record):
+    latency: int
+    interval: int
+
+
+class Timing(_Record):
+    """Of a kernel whose control depends on data."""
+
+    case: Literal["best", "worst"]
+    """The one that the report's own `latency` and `interval` are of."""
+    best: Case
+    worst: Case | None = None
+    """None if nothing bounds the trips of some loop."""
+
+
 class Report(_Record):
     format: Literal[1] = 1
     top: str
@@ -115,6 +130,8 @@ class Report(_Record):
     interval: int
     latency_ns: float | None = None
     """The latency at `clock_mhz`. Older reports lack it."""
+    timing: Timing | None = None
+    """Only where it depends on data."""
     port_bits: int
     budget: Budget
     resources: Resources
