@@ -61,7 +61,7 @@ def test_models(name, tmp_path):
     x = b.norm(b.Conv(b.input(1, 2, 6, 6), b.normal(4, 2, 3, 3) / 4), 4)
     path = saved(b.finish((ACTIVATIONS | OTHERS)[name](b, x)), tmp_path)
     options = Options(interval=600, weight_type="fixed(7,2)", activation_type="fixed(12,5)")
-    compilation = compile_module(load_source(path, types=options), options)
+    compilation = compile_module(load_source(path, options=options), options)
     compilation.write(tmp_path / "build", vectors := compilation.vectors())
     measured = in_light_harness(tmp_path / "build", compilation, vectors, None, 0)
     assert measured.latency == compilation.report.latency

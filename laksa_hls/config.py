@@ -21,6 +21,7 @@ from laksa_hls.errors import InputError, Location, nearest
 from laksa_hls.files import read_file
 from laksa_hls.fixed_point import input_quantizer, model_type
 from laksa_hls.limits import MAX_AMOUNT, MAX_CONFIG_BYTES, MAX_DEPTH
+from laksa_hls.literals import value_of
 from laksa_hls.report import Budget
 from laksa_hls.strategy_table import StrategyTables
 from laksa_hls.tables import Keys, Table, first_mistake, with_dashes
@@ -105,6 +106,8 @@ class Options(ModelTypes):
     nodes: dict[str, NodePin] = Field(default={})
     channels: dict[str, Annotated[int, Field(ge=1, le=MAX_DEPTH)]] = Field(default={})
     """Depths, by name."""
+    arguments: dict[str, Any] = Field(default={})
+    """For the ordinary parameters of a Python kernel, or of its factory."""
 
     @field_validator("target", mode="before")
     @classmethod
@@ -164,9 +167,20 @@ def load_options(
     winners = {name: value for name, value in given.items() if value is not None}
     if as_flags and (settings := winners.pop("layer", None)):
         winners["layers"] = _with_layer_flags(config.layers, cast(list[str], settings))
+    if as_flags and (settings := winners.pop("arg", None)):
+        winners["arguments"] = dict(map(_argument, cast(list[str], settings)))
+    if isinstance(arguments := winners.get("arguments"), Mapping):
+        winners["arguments"] = {**config.arguments, **arguments}
     beaten = {with_dashes(name) for name in winners}
     kept = {name: value for name, value in config if with_dashes(name) not in beaten}
     return _validated(kept | winners, as_flags=as_flags)
+
+
+def _argument(setting: str) -> tuple[str, Any]:
+    name, is_given, text = setting.partition("=")
+    if not (name.strip() and is_given):
+        raise InputError(f"--arg: `{setting}` is not NAME=VALUE", hint="try --arg taps=8")
+    return name.strip(), value_of(text)
 
 
 def _with_layer_flags(layers: Mapping[str, LayerTypes], settings: list[str]) -> dict[str, Any]:

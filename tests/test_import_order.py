@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "laksa_hls"
 
 # Each may import only what stands before it.
 ORDER = """
-    errors limits files tools names quantizers fixed_point ports report targets tables
+    errors limits literals files tools names quantizers fixed_point ports report targets tables
     strategy_table config linear_program
     dialects frontend ops reference transforms analysis datapath lowering expansion
     scheduling planning

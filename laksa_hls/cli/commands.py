@@ -97,8 +97,8 @@ def measure(source: Path, data: Path, flags: Mapping[str, Any]) -> None:
     print_ranges(ranges)
 
 
-def optimise(source: Path, passes: str, top: str | None) -> None:
-    module = load_source(source, top)
+def optimise(source: Path, passes: str, top: str | None, arguments: list[str] | None) -> None:
+    module = load_source(source, top, load_options(None, {"arg": arguments}, as_flags=True))
     run_passes(module, passes)
     print(print_module(module), end="")
 

@@ -2,7 +2,6 @@
 
 import sys
 import time
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -18,6 +17,7 @@ from laksa_hls.exploration.executors import dask_executor
 from laksa_hls.exploration.folder import build_command
 from laksa_hls.exploration.points import Point
 from laksa_hls.exploration.session import Check, Exploration
+from laksa_hls.literals import values_of
 from laksa_hls.reporting.front import AREA_COSTS, chips_of, in_words
 from laksa_hls.reporting.units import RESOURCE_LABELS, frame_rate
 
@@ -78,20 +78,10 @@ def explore(
 
 
 def _axis(text: str) -> tuple[str, list[Any]]:
-    """The values are TOML, except that a word needs no quotes."""
     name, _, values = (part.strip() for part in text.partition("="))
     if not name or not values:
         raise InputError(f"--sweep needs NAME=VALUES, not `{text}`", hint="try --sweep dsp=0,64")
-    return name, _array(values) or [
-        (_array(word) or [word.strip()])[0] for word in values.split(",")
-    ]
-
-
-def _array(items: str) -> list[Any]:
-    try:
-        return list(tomllib.loads(f"values = [{items}]")["values"])
-    except (ValueError, RecursionError):
-        return []
+    return name, values_of(values)
 
 
 @contextmanager

@@ -119,11 +119,15 @@ def opt(
         str, Option("--passes", "-p", metavar="PASSES", help="'PASS{key=value},PASS'")
     ] = "",
     top: Annotated[str | None, Option(metavar="NAME", help="Keep only what this uses.")] = None,
+    arg: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="For a Python kernel's own parameter. May repeat."),
+    ] = None,
 ) -> None:
     """Print the MLIR after some passes."""
     from laksa_hls.cli import commands
 
-    commands.optimise(source, passes, top)
+    commands.optimise(source, passes, top, arg)
 
 
 @app.command()

@@ -124,4 +124,6 @@ def _cell(value: object) -> str:
     if isinstance(value, str):
         # A spreadsheet would run a name that starts like a formula.
         return "'" + value if value.startswith(_FORMULA_SIGNS) else value
-    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    return (
+        "" if value is None or value == {} else json.dumps(value, ensure_ascii=False, default=str)
+    )

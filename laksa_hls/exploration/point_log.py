@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from operator import attrgetter
 from typing import Any
 
@@ -11,7 +12,8 @@ from laksa_hls.config import Options
 from laksa_hls.exploration.evaluator import Answer
 from laksa_hls.exploration.outcomes import Grade, Outcome
 from laksa_hls.exploration.points import Point, undominated
-from laksa_hls.exploration.serialized import digest_of
+from laksa_hls.exploration.serialized import SerializedProgram, digest_of
+from laksa_hls.exploration.settings import as_toml, plain_arguments
 from laksa_hls.reporting.front import AREA_COSTS
 
 Constraint = Callable[[Point], object]
@@ -36,6 +38,7 @@ class Entry:
     settings: dict[str, Any]
     options: Options | None
     toml: str
+    program: SerializedProgram | None = None
     is_probe: bool = True
     """Whether only the search asked for it. Such a one is listed if it is a new design."""
     answers: dict[Grade, Answer] = field(default_factory=dict)
@@ -43,6 +46,15 @@ class Entry:
     @cached_property
     def file(self) -> str:
         return f"configs/{digest_of(self.toml)[:12]}.toml" if self.options else ""
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return plain_arguments(self.options) if self.options else {}
+
+    @cached_property
+    def variant(self) -> str:
+        """The same for points with the same arguments, which compute the same."""
+        return as_toml(self.options, only=["arguments"]) if self.options else ""
 
     def outcome(self, grade: Grade = "model") -> Outcome | None:
         answer = self.answers.get(grade)
@@ -63,6 +75,7 @@ class Entry:
                 reasons.append(reason := self.fault(check))
                 grade = grade if reason else check
         columns |= {"pareto": pareto, "grade": grade, "config": self.file}
+        columns["arguments"] = dict(self.arguments)
         columns["reason"] = "; ".join(filter(None, reasons))
         return Point(columns, self.settings, self.options)
 
@@ -83,11 +96,13 @@ class Entry:
 
 class PointLog:
     def __init__(
-        self, constraint: Constraint | None, objective: Objective, slowest: int | None
+        self, constraint: Constraint | None, objective: Objective | None, options: Options
     ) -> None:
         self.entries: dict[str, Entry] = {}
-        self._constraint, self._objective = constraint, objective
-        self._slowest = slowest or math.inf
+        self._constraint, self._objective = constraint, objective or time_and_area(options.minimize)
+        self._has_one_front = objective is not None
+        """Time and area alone would always prefer the kernel that does least."""
+        self._slowest = options.interval or math.inf
 
     def points(self) -> dict[Entry, Point]:
         points = {entry: entry.point() for entry in self._listed()}
@@ -98,8 +113,11 @@ class PointLog:
             and (not self._constraint or self._constraint(point))
             and not any(map(math.isnan, cost := self.cost(point)))
         }
-        for entry, is_kept in zip(costs, undominated(list(costs.values())), strict=True):
-            if is_kept:
+        fronts: dict[str, list[Entry]] = {}
+        for entry in costs:
+            fronts.setdefault("" if self._has_one_front else entry.variant, []).append(entry)
+        for rivals in fronts.values():
+            for entry in compress(rivals, undominated([costs[entry] for entry in rivals])):
                 points[entry] = entry.point(pareto=True)
         return points
 
@@ -125,7 +143,7 @@ class PointLog:
             if outcome := entry.outcome():
                 figures = outcome.figures
                 clock = entry.options and entry.options.clock_mhz
-                design = figures and (clock, *_DESIGN(figures))
+                design = figures and (entry.variant, clock, *_DESIGN(figures))
                 is_find = figures and figures.interval <= self._slowest and design not in seen
                 if not entry.is_probe or outcome.is_accident or is_find:
                     yield entry

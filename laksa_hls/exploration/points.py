@@ -13,6 +13,7 @@ COLUMNS = (
     *("rtl_interval", "rtl_latency"),
     *("synth_dsp", "synth_bram18", "synth_lut", "synth_ff", "synth_clock_mhz"),
     *("target", "clock_mhz", "frames_per_second", "lutram", "uram", "synth_lutram", "synth_uram"),
+    "arguments",
 )
 """New ones go last, for those who read the table by position."""
 SETTING = "set."
@@ -49,6 +50,8 @@ class Point(Mapping[str, Any]):
     uram: int | None
     synth_lutram: int | None
     synth_uram: int | None
+    arguments: dict[str, Any]
+    """All that were given to a Python kernel, swept or not."""
     settings: dict[str, Any]
     """What sets it apart from the exploration's own options."""
     options: Options | None

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,26 +13,28 @@ from laksa_hls.config import Configuration, load_options
 from laksa_hls.errors import InputError, Note, VerificationError
 from laksa_hls.exploration.design_space import DesignSpace
 from laksa_hls.exploration.estimator import Estimator
-from laksa_hls.exploration.evaluator import Answer, Evaluator, answered
+from laksa_hls.exploration.evaluator import Answer, Evaluator, Question, answered
 from laksa_hls.exploration.folder import Folder
 from laksa_hls.exploration.outcomes import Grade, Outcome
-from laksa_hls.exploration.point_log import Constraint, Entry, Objective, PointLog, time_and_area
+from laksa_hls.exploration.point_log import Constraint, Entry, Objective, PointLog
 from laksa_hls.exploration.points import Point
 from laksa_hls.exploration.probes import Probe, Prober
+from laksa_hls.exploration.programs import Programs
 from laksa_hls.exploration.search import Search
-from laksa_hls.exploration.serialized import SerializedProgram
 from laksa_hls.exploration.settings import (
     BadValueError,
     Settings,
     Space,
     as_toml,
     normalised,
+    plain_arguments,
     points_of,
     with_settings,
 )
 from laksa_hls.exploration.store import Store
 from laksa_hls.exploration.tasks import locality
-from laksa_hls.frontend.sources import Source, load_source
+from laksa_hls.frontend.sources import Source, is_python
+from laksa_hls.frontend.tracing.arguments import ArgumentNameError, MissingArgumentError
 from laksa_hls.reporting.pages import framed
 
 Check = Literal["rtl", "synth"]
@@ -48,13 +51,13 @@ def explore(
     sweep: Space | None = None,
     effort: float = 1,
     confirm: Check | None = None,
-    **arguments: Any,
+    **keywords: Any,
 ) -> "Exploration":
     """Finds the front, or evaluates the points of `sweep`, and then perhaps confirms the front.
 
-    The other `arguments` are those of `Exploration`.
+    The other `keywords` are those of `Exploration`.
     """
-    with Exploration(source, config, **arguments) as exploration:
+    with Exploration(source, config, **keywords) as exploration:
         if confirm:
             _check_grade(confirm)
         if sweep is None:
@@ -88,14 +91,16 @@ class Exploration:
     ) -> None:
         if workers is not None and workers < 1:
             raise InputError(f"the number of workers must be at least 1, not {workers}")
-        self._options = load_options(config, options)
-        module = load_source(source, self._options.top, self._options)
-        self._program = SerializedProgram.of(module)
-        objective = objective or time_and_area(self._options.minimize)
-        self._log = PointLog(constraint, objective, self._options.interval)
+        given = load_options(config, options)
+        # A kernel gets its arguments as it would from a point's file.
+        self._options = load_options(given, {"arguments": plain_arguments(given)})
+        self._programs, self._is_python = Programs(source), is_python(source)
+        with suppress(MissingArgumentError):  # The points may bring it.
+            self._programs.of(self._options)
+        self._log = PointLog(constraint, objective, self._options)
         path = None if folder is None else Path(folder)
         self._folder = Folder(path, source, self._options)
-        self._evaluator = Evaluator(self._program, Store(path), executor, workers)
+        self._evaluator = Evaluator(Store(path), executor, workers)
         self._progress, self._lock = progress, threading.RLock()
         self._published: tuple[int, int] | None = None
         self._next_table = 0.0
@@ -129,7 +134,7 @@ class Exploration:
         if not effort > 0:
             raise InputError(f"the effort must be above 0, not {effort:g}")
         options = self._options
-        prepared = Estimator(self._program.unpack(), options).prepared
+        prepared = Estimator(self._programs.of(options).unpack(), options).prepared
         loosest = Probe.loosest(options)
 
         def start(points: Iterable[Settings]) -> list[Answer]:
@@ -189,13 +194,13 @@ class Exploration:
             for entry in entries:
                 entry.is_probe &= is_probe
             for grade in grades:
-                places = {
-                    entry: locality(entry.options)
-                    for entry in entries
-                    if entry.options and grade not in entry.answers
-                }
+                places, questions = {}, {}
+                for entry in entries:
+                    if entry.options and entry.program and grade not in entry.answers:
+                        places[entry] = locality(entry.program, entry.options)
+                        questions[entry] = Question(entry.program, entry.toml, entry.arguments)
                 new = sorted(places, key=places.__getitem__)
-                answers = self._evaluator.start([entry.toml for entry in new], grade)
+                answers = self._evaluator.start([questions[entry] for entry in new], grade)
                 for entry, answer in zip(new, answers, strict=True):
                     entry.answers[grade] = answer
         return entries
@@ -205,9 +210,14 @@ class Exploration:
         try:
             options = with_settings(self._options, settings)
         except BadValueError as error:
-            refusal = answered(Outcome.failure(error, is_accident=False))
-            return repr(settings), Entry(settings, None, "", answers={"model": refusal})
-        return (toml := as_toml(options)), Entry(settings, options, toml)
+            return repr(settings), Entry(settings, None, "", answers=_refusal(error))
+        toml = as_toml(options)
+        try:
+            return toml, Entry(settings, options, toml, self._programs.of(options))
+        except InputError as error:
+            if isinstance(error, ArgumentNameError) or not self._is_python:
+                raise
+            return toml, Entry(settings, options, toml, answers=_refusal(error))
 
     def _wait(self, answers: Sequence[Answer]) -> None:
         """The table is not touched while stored answers replay, so that it never loses a row."""
@@ -244,6 +254,10 @@ class Exploration:
             self._published = tally
             self._progress(*tally)
         return points
+
+
+def _refusal(error: InputError) -> dict[Grade, Answer]:
+    return {"model": answered(Outcome.failure(error, is_accident=False))}
 
 
 def _check_grade(grade: str) -> None:

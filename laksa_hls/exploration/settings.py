@@ -2,7 +2,7 @@
 
 import itertools
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from laksa_hls.config import ModelTypes, Options
 from laksa_hls.errors import InputError
+from laksa_hls.frontend.tracing.dtypes import DType
 from laksa_hls.tables import first_mistake
 from laksa_hls.targets import TARGETS
 
@@ -49,32 +50,57 @@ def with_settings(options: Options, settings: Settings) -> Options:
         keys, cause, hint = first_mistake(Options, error, dashes=False)
         is_unknown = any(problem["type"] == "extra_forbidden" for problem in error.errors())
         kind = InputError if is_unknown else BadValueError
+        if is_unknown and len(keys) == 1:
+            hint = f"{hint}; a Python kernel's own parameter is `arguments.{keys[0]}`"
         raise kind(f"{'.'.join(map(str, keys))}: {cause}", hint=hint) from None
 
 
-def as_toml(options: Options) -> str:
-    return tomli_w.dumps(_table(options, by_alias=True))
+def as_toml(options: Options, only: Collection[str] | None = None) -> str:
+    return tomli_w.dumps(_table(options, by_alias=True, only=only))
 
 
 def from_toml(text: str) -> Options:
     return Options.model_validate(tomllib.loads(text))
 
 
-def _table(options: Options, *, by_alias: bool) -> dict[str, Any]:
+def _table(
+    options: Options, *, by_alias: bool, only: Collection[str] | None = None
+) -> dict[str, Any]:
     changed = {name for name, value in options if value != Options.model_fields[name].get_default()}
+    changed &= set(only or changed)
     table = options.model_dump(
-        mode="json", include=changed, by_alias=by_alias, exclude_unset=True, exclude_none=True
+        mode="json",
+        include=changed - {"arguments"},
+        by_alias=by_alias,
+        exclude_unset=True,
+        exclude_none=True,
     )
     if "target" in table and options.target == TARGETS.get(options.target.name):
         table["target"] = options.target.name
+    if "arguments" in changed:
+        table["arguments"] = plain_arguments(options)
     return table
+
+
+def plain_arguments(options: Options) -> dict[str, Any]:
+    """As a point's file has them."""
+    arguments = {name: _plain(options.arguments[name]) for name in sorted(options.arguments)}
+    for name, value in arguments.items():
+        try:
+            tomli_w.dumps({name: value})
+        except TypeError:
+            raise InputError(
+                f"arguments.{name}: a point's TOML file cannot hold {value!r}",
+                hint="sweep a number or a word, and let the kernel look the value up",
+            ) from None
+    return arguments
 
 
 def _path(name: str) -> list[str | int]:
     """The user's own names, of nodes and channels, may hold dots and hyphens."""
     head, _, rest = name.partition(".")
-    if head == "channels" and rest:
-        return [head, rest]
+    if head in ("channels", "arguments", "arg") and rest:
+        return ["arguments" if head == "arg" else head, rest]
     if head == "nodes" and "." in rest:
         return [head, *rest.rsplit(".", 1)]
     return [int(part) if part.isdecimal() else part.replace("-", "_") for part in name.split(".")]
@@ -107,6 +133,8 @@ def _assign(table: dict[str, Any], name: str, value: object) -> None:
 def _plain(value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, DType):
+        return repr(value)
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,10 +1,10 @@
 """Keeps each result the moment it comes, as a line that is added to a file."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,6 +18,8 @@ class _Line(BaseModel):
     format: Literal[1]
     key: str
     outcome: Outcome
+    arguments: dict[str, Any] = {}
+    """Only for the reader: the key has them too."""
 
 
 class Store:
@@ -41,8 +43,8 @@ class Store:
         if contents and not contents.endswith(b"\n"):
             self._append("\n")
 
-    def add(self, key: str, outcome: Outcome) -> None:
-        line = _Line(format=1, key=key, outcome=outcome)
+    def add(self, key: str, outcome: Outcome, arguments: Mapping[str, Any]) -> None:
+        line = _Line(format=1, key=key, outcome=outcome, arguments=dict(arguments))
         self._append(line.model_dump_json(exclude_defaults=True) + "\n")
 
     def _append(self, text: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
-from laksa_hls.config import ModelTypes
+from laksa_hls.config import Options
 from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.errors import InputError, warn
 from laksa_hls.frontend.parser import parse_file, parse_text
@@ -17,7 +17,10 @@ from laksa_hls.quantizers import Boundary
 
 Source = Callable[..., object] | os.PathLike[str] | str | ModuleOp
 
-_AS_WRITTEN = ModelTypes()
+TRACED_OPTIONS = ("arguments", "port_bits")
+"""Those that the trace of a Python kernel may depend on."""
+
+_AS_WRITTEN = Options()
 _PYTHON = re.compile(r"(?P<file>.*\.py)(:(?P<function>\w+))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -32,19 +35,21 @@ class Loaded(NamedTuple):
     """Of a model: one for each port."""
 
 
-def load_source(
-    source: Source, top: str | None = None, types: ModelTypes = _AS_WRITTEN
-) -> ModuleOp:
-    return load(source, top, types).module
+def load_source(source: Source, top: str | None = None, options: Options = _AS_WRITTEN) -> ModuleOp:
+    return load(source, top, options).module
 
 
-def load(source: Source, top: str | None = None, types: ModelTypes = _AS_WRITTEN) -> Loaded:
+def load(source: Source, top: str | None = None, options: Options = _AS_WRITTEN) -> Loaded:
     top = top and top.removeprefix("@")
-    loaded = _read(source, top, types)
+    if options.arguments and not is_python(source):
+        raise InputError(
+            f"only a kernel in Python takes arguments, such as `{next(iter(options.arguments))}`"
+        )
+    loaded = _read(source, top, options)
     imposed = [boundary for boundary in loaded.boundaries if boundary.is_imposed]
     for kind, is_idle in (
-        ("input type", types.input_type and not any(boundary.quantizer for boundary in imposed)),
-        ("type of weights or activations", types.has_layer_types and not imposed),
+        ("input type", options.input_type and not any(boundary.quantizer for boundary in imposed)),
+        ("type of weights or activations", options.has_layer_types and not imposed),
     ):
         if is_idle:
             warn(f"the {kind} has no effect: it is for an ONNX model's unquantized floats", None)
@@ -53,13 +58,14 @@ def load(source: Source, top: str | None = None, types: ModelTypes = _AS_WRITTEN
     return loaded
 
 
-def _read(source: Source, top: str | None, types: ModelTypes) -> Loaded:
+def _read(source: Source, top: str | None, options: Options) -> Loaded:
     if isinstance(source, ModuleOp):
         return Loaded(clone_module(source), signless=True)
     if callable(source):
-        from laksa_hls.frontend.tracing.functions import trace_function
+        from laksa_hls.frontend.tracing.arguments import trace_with
 
-        return Loaded(trace_function(source), function=source)
+        module, function = trace_with(source, options.arguments)
+        return Loaded(module, function=function)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a function, a path or MLIR text, not {type(source).__name__}")
     if isinstance(source, str) and is_mlir_text(source):
@@ -67,7 +73,8 @@ def _read(source: Source, top: str | None, types: ModelTypes) -> Loaded:
     if python := _PYTHON.fullmatch(os.fspath(source)):
         from laksa_hls.frontend.tracing.files import trace_file
 
-        module, function = trace_file(Path(python["file"]), python["function"] or top or None)
+        name = python["function"] or top or None
+        module, function = trace_file(Path(python["file"]), name, options.arguments)
         return Loaded(module, function=function)
     if Path(source).suffix.lower() == ".tflite":
         from laksa_hls.frontend.tflite.importer import import_tflite
@@ -77,9 +84,16 @@ def _read(source: Source, top: str | None, types: ModelTypes) -> Loaded:
     if Path(source).suffix.lower() == ".onnx":
         from laksa_hls.frontend.onnx.importer import import_onnx
 
-        module, boundaries = import_onnx(Path(source), types)
+        module, boundaries = import_onnx(Path(source), options)
         return Loaded(module, boundaries=boundaries)
     return Loaded(parse_file(Path(source)), signless=True)
+
+
+def is_python(source: Source) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return callable(source)
+    is_text = isinstance(source, str) and is_mlir_text(source)
+    return not is_text and _PYTHON.fullmatch(os.fspath(source)) is not None
 
 
 def is_mlir_text(text: str) -> bool:

@@ -11,22 +11,35 @@ from xdsl.dialects.builtin import ModuleOp
 
 from laksa_hls.errors import InputError, Location
 from laksa_hls.files import read_file
+from laksa_hls.frontend.tracing.arguments import (
+    ArgumentNameError,
+    Arguments,
+    is_factory,
+    trace_with,
+)
 from laksa_hls.frontend.tracing.frames import reported_at_users_line
-from laksa_hls.frontend.tracing.functions import is_kernel, trace_function
+from laksa_hls.frontend.tracing.functions import is_kernel
 
 _MODULE_NAME = "__kernel__"
 _IMPORT_STATE = threading.RLock()
 """Guards `sys.path` and `sys.modules`, which all threads share."""
 
 
-def trace_file(path: Path, function: str | None) -> tuple[ModuleOp, Callable[..., object]]:
+def trace_file(
+    path: Path, function: str | None, arguments: Arguments
+) -> tuple[ModuleOp, Callable[..., object]]:
     """The trace and the kernel. Without `function`, the file must define or bind just one."""
     whole, source = Location(str(path)), read_file(path)
     with _as_script(path) as module:
         with reported_at_users_line(whole):
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
             name = _choose(module, function, whole)
-        return trace_function(kernel := getattr(module, name), name), kernel
+        try:
+            return trace_with(getattr(module, name), arguments, name)
+        except ArgumentNameError as error:
+            if others := [other for other in _factories(module) if other != name]:
+                error.hint = f"{error.hint}; `--top {others[0]}` chooses that factory"
+            raise
 
 
 @contextmanager
@@ -59,7 +72,7 @@ def _is_found_in(folder: Path, package: str) -> bool:
 
 def _choose(module: ModuleType, wanted: str | None, location: Location) -> str:
     scope = vars(module)
-    kernels = [name for name, value in scope.items() if is_kernel(value)]
+    kernels = [name for name, value in scope.items() if is_kernel(value)] or _factories(module)
     if wanted is not None:
         if callable(scope.get(wanted)):
             return wanted
@@ -83,6 +96,11 @@ def _choose(module: ModuleType, wanted: str | None, location: Location) -> str:
             hint=f"choose one, as in `--top {kernels[-1]}` or {location.file}:{kernels[-1]}",
         )
     return kernels[0]
+
+
+def _factories(module: ModuleType) -> list[str]:
+    scope = vars(module).items()
+    return [name for name, value in scope if is_factory(value) and not _is_imported(name, value)]
 
 
 def _is_imported(name: str, kernel: object) -> bool:

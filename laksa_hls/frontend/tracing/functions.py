@@ -38,7 +38,7 @@ def trace_function(function: Callable[..., object], name: str | None = None) -> 
         returned = call_kernel(function, inputs)
         observer.collect_names()
         results = list(returned) if isinstance(returned, tuple | list) else [returned]
-        declared = _result_types(_evaluated(signature.return_annotation, inner), len(results))
+        declared = _result_types(_evaluated(signature.return_annotation, function), len(results))
         fields = getattr(returned, "_fields", [None] * len(results))
         for result, wanted, field in zip(results, declared, fields, strict=True):
             trace.output(field or observer.variable_of(result), _as_result(result, wanted))
@@ -54,11 +54,11 @@ def call_kernel(function: Callable[..., object], inputs: Mapping[str, object]) -
 
 def is_kernel(candidate: object) -> bool:
     """Whether it is a function with a parameter that has a tensor's type, or may have."""
-    if not callable(candidate) or not inspect.isfunction(inner := _written(candidate)):
+    if not callable(candidate) or not inspect.isfunction(_written(candidate)):
         return False
     for parameter in inspect.signature(candidate).parameters.values():
         try:
-            if _tensor_type(_evaluated(parameter.annotation, inner)):
+            if _tensor_type(_evaluated(parameter.annotation, candidate)):
                 return True
         except Exception:  # Tracing it will say what is wrong.
             return _TYPE_NAME.search(parameter.annotation) is not None
@@ -77,12 +77,12 @@ def _written(function: Any) -> Any:
 
 
 def input_types(function: Callable[..., object]) -> dict[str, TensorType]:
-    ports, inner = {}, _written(function)
+    ports = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.default is not parameter.empty:
             continue
         is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        type = _tensor_type(_evaluated(parameter.annotation, inner))
+        type = _tensor_type(_evaluated(parameter.annotation, function))
         if type and is_variadic:
             raise InputError(f"`*{name}` cannot be a port: give each input a parameter")
         if type:
@@ -98,14 +98,16 @@ def input_types(function: Callable[..., object]) -> dict[str, TensorType]:
 
 
 def _evaluated(annotation: object, function: Any) -> object:
-    """A string sees the function's globals, its defaults, and what its body captures."""
+    """A string sees the function's globals, its arguments, and what its body captures."""
     if not isinstance(annotation, str):
         return annotation
-    parameters = inspect.signature(function).parameters.values()
-    scope = {given.name: given.default for given in parameters if given.default is not given.empty}
-    scope |= inspect.getclosurevars(function).nonlocals
+    inner, scope = _written(function), dict(getattr(function, "enclosing_scope", {}))
+    for layer in (inner, function):  # What a partial application gives wins over a default.
+        parameters = inspect.signature(layer).parameters.values()
+        scope |= {one.name: one.default for one in parameters if one.default is not one.empty}
+    scope |= inspect.getclosurevars(inner).nonlocals
     try:
-        value = eval(compile(annotation, "<annotation>", "eval"), function.__globals__, scope)
+        value = eval(compile(annotation, "<annotation>", "eval"), inner.__globals__, scope)
     except NameError as error:
         raise InputError(
             f"the annotation `{annotation}` is a string, and `{error.name}` is unknown to it",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from laksa_hls.backends.testbench import port_values
-from laksa_hls.config import ModelTypes
+from laksa_hls.config import Options
 from laksa_hls.driver.program import expected_outputs, import_program
 from laksa_hls.frontend.functions import function_ports
 from laksa_hls.frontend.sources import load
@@ -12,7 +12,7 @@ from laksa_hls.simulation.model_data import model_ports
 
 class Imported:
     def __init__(self, path, input_type=None, **types):
-        loaded = load(path, types=ModelTypes(input_type=input_type, **types))
+        loaded = load(path, options=Options(input_type=input_type, **types))
         self.program = import_program(loaded.module)
         self.ports = function_ports(self.program)
         self._models = model_ports(self.ports, loaded.boundaries)
