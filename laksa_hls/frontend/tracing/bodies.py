@@ -21,7 +21,8 @@ def port_type(dtype: DType) -> Attribute:
     """On a port, a signless integer is signed, unless it is a boolean."""
     if dtype.kind == "u":
         return IntegerType(dtype.bits, Signedness.UNSIGNED)
-    return IntegerType(1, Signedness.SIGNED) if dtype == DType("i", 1) else signless_type(dtype)
+    is_sign_bit = (dtype.kind, dtype.bits) == ("i", 1)  # An `i1` would be 0 or 1.
+    return IntegerType(1, Signedness.SIGNED) if is_sign_bit else signless_type(dtype)
 
 
 class Body:

@@ -169,3 +169,10 @@ def test_the_cpp_and_the_ir_keep_the_types(design, level, tmp_path):
     hls = again.write(tmp_path / "second") / "hls"
     assert "using square_x_t = ap_fixed<16, 2>;" in (hls / "square.h").read_text()
     assert "const ap_ufixed<30, 3, AP_RND_CONV, AP_SAT> y" in (hls / "square.cpp").read_text()
+
+
+def test_a_port_may_have_nothing_but_a_sign():
+    def sign(x: fixed(1, 2)[2], y: fixed(4, 3)[2]):
+        return (x + y).astype(fixed(1, 1, "TRN", "SAT"))
+
+    assert laksa_hls.compile(sign).predict([-2.0, 0.0], [1.5, 1.5]).tolist() == [-1, 0]
