@@ -42,3 +42,20 @@ def test_speed_follows_the_budget():
     kernel = kernel_of(lambda x: x @ WEIGHTS, i8[64, 128])
     speeds = [compile_kernel(kernel, dsp=dsp, lut=1800).report.interval for dsp in (32, 40, 48)]
     assert all(faster < 0.9 * slower for slower, faster in pairwise(speeds))
+
+
+@pytest.mark.parametrize(
+    ("function", "pins"),
+    [
+        (lambda x: x[::-1].T + 1, {"y_add": {"lanes": 4}}),
+        (lambda x: x[::-1].max(axis=0), {"y_max": {"parallel": 4}}),
+    ],
+)
+def test_a_longer_loop_that_runs_backwards_stops_at_the_frames_start(function, pins):
+    def kernel(x: i8[23, 3]):
+        y = function(x)
+        return y  # noqa: RET504
+
+    compilation = compile_kernel(kernel, nodes=pins)
+    assert_computes_reference(compilation)
+    assert_dataflow_builds_again(compilation)

@@ -56,7 +56,8 @@ def padded_node(node: Compute, extents: tuple[int, ...], factors: tuple[int, ...
     strays = {
         element.family
         for element, stream in streamed(padded.expressions).items()
-        if element.address.bounds(extents)[1] >= stream.size
+        for low, high in [element.address.bounds(extents)]
+        if low < 0 or high >= stream.size
     }
 
     def guarded(leaf: Leaf) -> Leaf:
