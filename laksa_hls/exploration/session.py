@@ -197,7 +197,7 @@ class Exploration:
                 places, questions = {}, {}
                 for entry in entries:
                     if entry.options and entry.program and grade not in entry.answers:
-                        places[entry] = locality(entry.program, entry.options)
+                        places[entry] = locality(entry.options, entry.program.digest)
                         questions[entry] = Question(entry.program, entry.toml, entry.arguments)
                 new = sorted(places, key=places.__getitem__)
                 answers = self._evaluator.start([questions[entry] for entry in new], grade)

@@ -52,7 +52,7 @@ def run_task(task: Task) -> Outcome:
         return Outcome.failure(error, is_accident=not is_refusal)
 
 
-def locality(program: SerializedProgram, options: Options) -> tuple[object, ...]:
+def locality(options: Options, program_digest: str = "") -> tuple[object, ...]:
     """Sorts points so that those with the most work in common are neighbours.
 
     They may share an estimator, then the candidates for an interval, then a plan. The smallest
@@ -60,7 +60,7 @@ def locality(program: SerializedProgram, options: Options) -> tuple[object, ...]
     """
     budget, pins = options.budget, repr([options.nodes, options.channels])
     plan = pins, budget.dsp, budget.lut, budget.ff, options.port_bits, options.minimize
-    return _shared(options), program.digest, -(options.interval or 0), *plan, budget.bram18
+    return _shared(options), program_digest, -(options.interval or 0), *plan, budget.bram18
 
 
 def _shared(options: Options) -> str:
