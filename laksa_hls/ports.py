@@ -1,7 +1,8 @@
 """A kernel's ports: what one frame holds, and how its elements sit in AXI-Stream beats."""
 
 import math
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -9,6 +10,13 @@ from laksa_hls.fixed_point import Fixed
 
 Factors = int | float | tuple[int | float, ...]
 """One number for a whole port, or one for each position on its last axis."""
+
+
+class _Options(Protocol):
+    @property
+    def pack_ports(self) -> bool: ...
+    @property
+    def framing(self) -> str: ...
 
 
 class Size(BaseModel):
@@ -54,6 +62,12 @@ class Port(BaseModel):
     For a packet, the low bits say which lanes hold an element, and the next that the packet ends.
     For an output with `sizes`, bit 0 says that a row ends, and bit 1 that the frame does.
     """
+    video: bool | None = None
+    """True if TUSER marks a frame's first beat, and TLAST each row's last."""
+    fault: str | None = None
+    """The pin that rises once this input has been cut or repaired."""
+    given_name: str | None = None
+    """Of a parameter that could not keep the name that its source gave it."""
 
     @model_validator(mode="after")
     def _check_fixed(self) -> "Port":
@@ -104,7 +118,32 @@ class Port(BaseModel):
 
     @property
     def beats(self) -> int:
-        return self.elements // self.lanes
+        return -(-self.elements // self.lanes)
+
+    @property
+    def row_axis(self) -> int:
+        """The one that counts a frame's rows: the first that can be longer than 1."""
+        sized = {size.axis for size in self.sizes or ()}
+        longer = (axis for axis, extent in enumerate(self.shape) if extent > 1 or axis in sized)
+        return next(longer, len(self.shape))
+
+    @property
+    def can_be_video(self) -> bool:
+        return self.is_stream and self.row_axis + 1 < len(self.shape)
+
+    @property
+    def lane_span(self) -> int:
+        """The elements that `lanes` must divide, unless it is a packet."""
+        axes = [size.axis for size in self.sizes or ()] + [self.row_axis] * bool(self.video)
+        return math.prod(self.shape[max(axes, default=-1) + 1 :])
+
+    def shape_for(self, values: Mapping[str, int]) -> tuple[int, ...]:
+        """That of a frame in which the sizes' parameters have these `values`."""
+        shape = list(self.shape)
+        for size in self.sizes or ():
+            extent = (values[size.parameter] + size.offset) // size.step
+            shape[size.axis] = min(shape[size.axis], max(size.least, extent))
+        return tuple(shape)
 
     @property
     def payload_bits(self) -> int:
@@ -120,4 +159,81 @@ class Port(BaseModel):
         return self.payload_bits + self.padding_bits
 
     def packed_if(self, packed: bool) -> "Port":
-        return self.model_copy(update={"packed": True}) if packed else self
+        """TKEEP counts bytes, so a packet is never packed."""
+        can_pack = self.is_stream and not self.packet
+        return self.model_copy(update={"packed": True}) if packed and can_pack else self
+
+    def as_asked(self, options: _Options) -> "Port":
+        port = self.packed_if(options.pack_ports)
+        is_video = options.framing == "video" and self.can_be_video
+        return port.model_copy(update={"video": True}) if is_video else port
+
+
+def streams_of(ports: Sequence[Port], direction: str) -> list[Port]:
+    """In the order in which they are numbered: `in0`, `in1`, ..."""
+    return [port for port in ports if port.is_stream and port.direction == direction]
+
+
+def arguments_of(ports: Sequence[Port]) -> list[Port]:
+    """The inputs and parameters that a caller gives. Sizes follow from the arrays' shapes."""
+    sizes = size_bounds(ports)
+    inputs = (port for port in ports if port.direction == "in")
+    return [port for port in inputs if not port.marks_of and port.name not in sizes]
+
+
+def marks_of(port: Port, ports: Sequence[Port]) -> Port | None:
+    return next((other for other in ports if other.marks_of == port.name), None)
+
+
+def size_bounds(ports: Sequence[Port]) -> dict[str, int]:
+    """The most that each size may be, by the name of its parameter."""
+    bounds: dict[str, int] = {}
+    for port in streams_of(ports, "in"):
+        for size in port.sizes or ():
+            bound = port.shape[size.axis]
+            bounds[size.parameter] = min(bound, bounds.get(size.parameter, bound))
+    return bounds
+
+
+def with_names(ports: Sequence[Port], claim: Callable[[str], str]) -> list[Port]:
+    """Under the names that `claim` gives them, and with a pin for each input that can be faulty."""
+    claimed = [claim(port.name) for port in ports]
+    names = {port.name: name for port, name in zip(ports, claimed, strict=True)}
+    renamed = []
+    for port, name in zip(ports, claimed, strict=True):
+        changes: dict[str, object] = {"name": name, "fault": None}
+        if port.marks_of:
+            changes["marks_of"] = names[port.marks_of]
+        if port.sizes:
+            changes["sizes"] = tuple(
+                size.model_copy(update={"parameter": names[size.parameter]}) for size in port.sizes
+            )
+        if port.parameter and name != port.name:
+            changes["given_name"] = port.name
+        if port.direction == "in" and (port.video or marks_of(port, ports)):
+            changes["fault"] = claim(f"{name}_fault")
+        renamed.append(port.model_copy(update=changes))
+    return renamed
+
+
+class ShellCycles(NamedTuple):
+    """The most that a port adds to those of a plain one, which moves a token a cycle."""
+
+    latency: int = 0
+    interval: int = 0
+
+
+def shell_cycles(port: Port, token_lanes: int, ports: Sequence[Port]) -> ShellCycles:
+    """For frames that need no repair. `token_lanes` are those of the port's channel."""
+    if port.packet and port.direction == "out":
+        return ShellCycles(1 + compactor_stages(token_lanes))
+    if port.packet and not marks_of(port, ports):
+        return ShellCycles(1, 1)  # An empty packet takes a cycle, and gives no token.
+    if port.video and port.sizes and port in streams_of(ports, "in")[1:]:
+        return ShellCycles(2)  # It waits for the sizes that the first input has taken.
+    return ShellCycles()
+
+
+def compactor_stages(lanes: int) -> int:
+    """Of `laksa_compactor.sv`, which closes the gaps in tokens of several lanes."""
+    return 2 * math.ceil(math.log2(lanes) / 3) + 1 if lanes > 1 else 0

@@ -83,6 +83,8 @@ class Access(NamedTuple):
     domain: Domain
     addresses: list[Periodic] | None
     """For each lane, its word in every iteration of the loop. None if data decides."""
+    is_in_order: bool = True
+    """If not, data decides which iteration follows which."""
 
     @property
     def lanes(self) -> list[Periodic]:
@@ -100,6 +102,9 @@ def dependence_distance(
     """
     if earlier.addresses is None or later.addresses is None:
         earlier, later = earlier._replace(addresses=None), later._replace(addresses=None)
+    if not earlier.is_in_order:
+        is_apart = not (least or len(earlier.domain & later.domain))
+        return least + is_apart if len(earlier.domain) and len(later.domain) else None
     frame = len(earlier.domain.mask)
     # Where both only repeat, the closest pair has a copy near the edge of the repetition.
     sequences = [

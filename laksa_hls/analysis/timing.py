@@ -59,6 +59,8 @@ class Fifo:
     bits: int
     writer: End
     reader: End
+    primed: int = 0
+    """The tokens that it gets after a reset, one in each cycle, ahead of its writer's."""
 
     def __post_init__(self) -> None:
         self.writer.actor.outputs.append(self)
@@ -146,15 +148,29 @@ def first_frame(actors: Sequence[Actor], depths: dict[Fifo, int]) -> tuple[Timet
     # A shallow channel passes on only its depth in tokens with each sweep.
     if sum(actor.iterations for actor in actors) > MAX_SIMULATED_ITERATIONS:
         return times, False
+    return by_tokens(actors, depths), True
+
+
+def by_tokens(actors: Sequence[Actor], depths: dict[Fifo, int]) -> Timetable:
+    """The first frame's timetable, from a run."""
+    times = Timetable()
     found: dict[Actor, list[int]] = {actor: [] for actor in actors}
     for actor, _, cycle in issues(actors, depths, frames=1):
         found[actor].append(cycle)
     times.update({actor: Periodic.of(np.array(cycles)) for actor, cycles in found.items()})
-    return times, True
+    return times
 
 
 def simulate(actors: Sequence[Actor], depths: dict[Fifo, int], frames: int) -> Speed | None:
     """The speed over two or more frames, token by token; None if it deadlocks."""
+    run = frame_ends(actors, depths, frames)
+    return run and Speed(run[0], run[1][-1] - run[1][-2])
+
+
+def frame_ends(
+    actors: Sequence[Actor], depths: dict[Fifo, int], frames: int
+) -> tuple[int, list[int]] | None:
+    """The latency, and the cycle of each frame's last beat; None if it deadlocks."""
     latency, ends, left = 0, [0] * frames, frames * sum(actor.iterations for actor in actors)
     for actor, frame, cycle in issues(actors, depths, frames):
         left -= 1
@@ -164,15 +180,15 @@ def simulate(actors: Sequence[Actor], depths: dict[Fifo, int], frames: int) -> S
         # Inputs count too, since the outputs need not wait for one that they do not depend on.
         if actor.is_input or actor.is_output:
             ends[frame] = max(ends[frame], beat)
-    return None if left else Speed(latency, ends[-1] - ends[-2])
+    return None if left else (latency, ends)
 
 
 def issues(
     actors: Sequence[Actor], depths: dict[Fifo, int], frames: int
 ) -> Iterator[tuple[Actor, int, int]]:
     """The actor, frame and cycle of every iteration, until the end or a deadlock."""
-    arrivals = {fifo: deque[int]() for fifo in depths}
-    credits = {fifo: deque([0] * depth) for fifo, depth in depths.items()}
+    arrivals = {fifo: deque(range(1, fifo.primed + 1)) for fifo in depths}
+    credits = {fifo: deque([fifo.primed] * (depth - fifo.primed)) for fifo, depth in depths.items()}
     # For each iteration and channel: the queue that it takes from, that it adds to, and when.
     moves: dict[Actor, list[list[tuple[deque[int], deque[int], int]]]]
     moves = {actor: [[] for _ in range(actor.iterations)] for actor in actors}

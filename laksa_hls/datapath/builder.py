@@ -54,6 +54,9 @@ class Builder(Arithmetic):
         if self._family:
             fuse_adders(self.loop)
         narrow(self.process)
+        for op in laksa.steering(self.loop) if self.loop.varies else ():
+            if isinstance(op, laksa.ReadOp):
+                op.early = UnitAttr()
         return self.loop
 
     @property
@@ -176,10 +179,11 @@ class Builder(Arithmetic):
         span = _with_zero(known or Range(lanes.low, lanes.high))
         return self.named(Wire(op.results[0], lanes.width, span), f"{port.name_hint or 'in'}_token")
 
-    def write(self, port: SSAValue, value: Value, guard: Value = TRUE) -> None:
+    def write(self, port: SSAValue, value: Value, guard: Value = TRUE, kept: Value = TRUE) -> None:
         token = cast(InputType, port.type)
         lanes = Lanes(math.prod(token.shape), token.element.bitwidth, value.range.low < 0)
-        self.emit(laksa.WriteOp, (port, self.ssa_as(value, lanes), self._condition(guard)))
+        word, conditions = self.ssa_as(value, lanes), [guard, *[kept] * (number(kept) != 1)]
+        self.emit(laksa.WriteOp, (port, word, *map(self._condition, conditions)))
 
     def register(
         self, name: str, width: int, span: Range, initial: Integers | None = None

@@ -1,9 +1,11 @@
 """Evaluates, for a whole frame at once, the values that depend only on counters.
 
-They decide which iterations touch which channel and address, so timing never depends on data.
+They decide which iterations touch which channel and address, and so keep timing exact. In a loop
+that varies, they are what follows from the step alone.
 """
 
 from functools import reduce
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -14,6 +16,7 @@ from laksa_hls.analysis.periodic import Periodic, apply
 from laksa_hls.analysis.sums import Sum
 from laksa_hls.datapath import exact
 from laksa_hls.dialects import laksa
+from laksa_hls.dialects.counts import NEVER, Count
 from laksa_hls.dialects.lanes import Lanes, lanes_of
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.traversal import operands_behind, reachable
@@ -49,7 +52,8 @@ class Control:
         while op := self._seen.next_op if self._seen else self._loop.body.block.first_op:
             self._seen = op
             is_pure = isinstance(op, pure) and not laksa.is_kind(op, "mac")
-            if is_pure and all(value.owner in self._known for value in op.operands):
+            is_step = laksa.step_of(op) is not None
+            if is_step or (is_pure and all(value.owner in self._known for value in op.operands)):
                 self._known[op] = len(self._known)
             elif isinstance(op, laksa.Counting):
                 raise error_at(op, "this counter depends on data")
@@ -62,6 +66,7 @@ class Control:
         known = self._sums
         behind = reachable([value], lambda part: () if part in known else operands_behind(part))
         needed = (cast(Operation, part.owner) for part in behind if part not in known)
+        needed = (op for op in needed if op in self._known)
         for op in sorted(needed, key=self._known.__getitem__):
             known[op.results[0]] = self._evaluate(op)
         if value not in self._values:
@@ -84,13 +89,29 @@ class Control:
         return self._domains.setdefault(guard, Domain(apply(join, *masks)))
 
     def access(self, guard: SSAValue | None, address: SSAValue) -> Access:
-        return Access(self.domain(guard), self.trace(address) if self.knows(address) else None)
+        addresses = self.trace(address) if self.knows(address) else None
+        return Access(self.domain(guard), addresses, not self._loop.varies)
 
     def active(self, op: laksa.ReadOp | laksa.WriteOp) -> Domain:
-        """The iterations in which `op` moves a token."""
-        if not self.knows(op.guard):
+        """The iterations in which `op` may move a token."""
+        if not (self.knows(op.guard) or self._loop.varies):
             raise error_at(op, "whether this moves a token depends on data")
         return self.domain(op.guard)
+
+    def is_certain(self, op: laksa.ReadOp | laksa.WriteOp) -> bool:
+        """Whether it moves a token wherever it may."""
+        return self.knows(op.guard) and not (isinstance(op, laksa.WriteOp) and op.kept)
+
+    def count(self, domain: Domain) -> Count:
+        """How many iterations of a frame are in it."""
+        if not self._loop.varies:
+            return Count.exactly(len(domain))
+        return sum(compress(self._loop.frame_visits, domain.mask.array()), NEVER)
+
+    def tokens(self, op: laksa.ReadOp | laksa.WriteOp) -> Count:
+        """That it moves in a frame."""
+        count = self.count(self.active(op))
+        return count if self.is_certain(op) else Count(0, count.most)
 
     def _wrapped(self, lane: Sum, lanes: Lanes) -> Periodic:
         if (key := frozenset(lane.factors.items())) not in self._varying:
@@ -130,6 +151,8 @@ class Control:
         if isinstance(op, laksa.ShuffleOp):
             whole = [lane for operand in op.operands for lane in self.trace(operand)]
             return [whole[position] for position in op.positions]
+        if (step := laksa.step_of(op)) is not None:
+            return [Periodic.of((np.arange(self.iterations) == step).astype(np.int64))]
         if isinstance(op, laksa.CountdownOp):
             left, enabled = Periodic.countdown(op.lengths.astype(np.int64)), self.domain(op.enable)
             if len(enabled) % len(left):

@@ -40,8 +40,8 @@ def narrow(process: ProcessOp) -> None:
 
 def _remove_dead(process: ProcessOp) -> None:
     loop = laksa.flat_loop(process)
-    roots: list[Operation] = [*loop.transfers, *loop.sections]
-    live = {loop, *reachable(roots, _needs)}
+    roots = [op for op in loop.ops if isinstance(op, laksa.Issuing | laksa.UntilOp)]
+    live = {loop, *reachable(list[Operation](roots), _needs)}
     for op in reversed([*process.body.block.ops, *loop.ops]):
         if op not in live:
             Rewriter.erase_op(op)

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
@@ -47,7 +49,9 @@ from laksa_hls.dialects.dfg_streams import AnyPullOp as AnyPullOp
 from laksa_hls.dialects.dfg_streams import AnyPushOp as AnyPushOp
 from laksa_hls.dialects.dfg_streams import PullAsMemRefOp as PullAsMemRefOp
 from laksa_hls.dialects.dfg_streams import PullAsTensorOp as PullAsTensorOp
+from laksa_hls.dialects.dfg_streams import PullFrameOp as PullFrameOp
 from laksa_hls.dialects.dfg_streams import PullOp as PullOp
+from laksa_hls.dialects.dfg_streams import PushFrameOp as PushFrameOp
 from laksa_hls.dialects.dfg_streams import PushMemRefOp as PushMemRefOp
 from laksa_hls.dialects.dfg_streams import PushOp as PushOp
 from laksa_hls.dialects.dfg_streams import PushTensorOp as PushTensorOp
@@ -68,6 +72,9 @@ from laksa_hls.dialects.syntax import (
 # xDSL drops a numeric suffix from a value's name. Ports that need one keep it in this attribute.
 _PORT_NAMES = "port_names"
 _FRAME_SHAPE = "laksa.frame_of_port_{}"
+_INITIAL_TOKENS = "laksa.first_tokens_of_port_{}"
+IN_A_CYCLE = "laksa.in_a_cycle"
+"""Marks a process whose pushes may come back to it."""
 
 
 class DefinitionOp(IRDLOperation):
@@ -119,13 +126,15 @@ class DefinitionOp(IRDLOperation):
             seen[hint] += 1
         return names
 
-    def add_port(self, type: PortType) -> BlockArgument:
-        """After the others of its direction."""
-        inputs, outputs = list(self.function_type.inputs), list(self.function_type.outputs)
+    def add_port(self, type: PortType, after: BlockArgument | None = None) -> BlockArgument:
+        """By default, after the others of its direction."""
+        block, inputs = self.body.block, len(self.input_ports)
         is_input = isinstance(type, OutputType)
-        port = self.body.block.insert_arg(type, len(inputs if is_input else inputs + outputs))
-        (inputs if is_input else outputs).append(type)
-        self.function_type = FunctionType.from_lists(inputs, outputs)
+        place = after.index + 1 if after else inputs if is_input else len(block.args)
+        port, inputs = block.insert_arg(type, place), inputs + is_input
+        self.function_type = FunctionType.from_lists(
+            block.arg_types[:inputs], block.arg_types[inputs:]
+        )
         return port
 
     def retype_port(self, position: int, type: PortType) -> SSAValue:
@@ -191,6 +200,17 @@ class ProcessOp(DefinitionOp):
         """The shape of the frames that stream through `port`, where the source has given it."""
         shape = self.attributes.get(_FRAME_SHAPE.format(port.index))
         return tuple(shape.get_values()) if isa(shape, DenseArrayBase[IntegerType]) else None
+
+    def initial_tokens(self, port: SSAValue) -> NDArray[np.int64]:
+        """Tokens x lanes: what it pushes ahead of its first firing, once that code has been run."""
+        given = self.attributes.get(_INITIAL_TOKENS.format(self.body.block.args.index(port)))
+        values = given.get_values() if isa(given, DenseArrayBase[IntegerType]) else ()
+        lanes = port_type(port).lanes
+        return np.array(values[: len(values) // lanes * lanes], np.int64).reshape(-1, lanes)
+
+    def set_initial_tokens(self, port: SSAValue, elements: Sequence[int]) -> None:
+        name = _INITIAL_TOKENS.format(self.body.block.args.index(port))
+        self.attributes[name] = DenseArrayBase.from_list(i64, elements)
 
     def set_frame_shape(self, port: BlockArgument, shape: Sequence[int]) -> None:
         self.attributes[_FRAME_SHAPE.format(port.index)] = DenseArrayBase.from_list(i64, shape)
@@ -419,6 +439,8 @@ DFG = Dialect(
         ProcessOp,
         PullAsMemRefOp,
         PullAsTensorOp,
+        PullFrameOp,
+        PushFrameOp,
         PullOp,
         PushMemRefOp,
         PushOp,

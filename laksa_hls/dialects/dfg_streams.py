@@ -1,5 +1,6 @@
 """Pulls and pushes: the operations that move tokens through a process's ports."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -10,6 +11,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from laksa_hls.dialects.builtin import shape_of
 from laksa_hls.dialects.dfg_types import InputType, OutputType, PortType, parse_port_type, port_type
 
 
@@ -138,6 +140,56 @@ class PullAsMemRefOp(AnyPullOp):
 class PushMemRefOp(AnyPushOp):
     name = "dfg.push_memref"
     CONTAINER: ClassVar = MemRefType
+
+
+@irdl_op_definition
+class PullFrameOp(AnyPullOp):
+    """Takes as many tokens as fill a tensor, which is for planned operations to stream through."""
+
+    name = "dfg.pull_frame"
+
+    @classmethod
+    def of(cls, port: SSAValue, type: Attribute) -> Self:
+        return cls.build(operands=[port, []], result_types=[type])
+
+    def verify_(self) -> None:
+        _verify_frame(self.port, self.indices, self.result)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        port, _, attributes = cls._parse_port(parser, OutputType)
+        parser.parse_punctuation("->")
+        op = cls.of(port, parser.parse_type())
+        op.attributes |= attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        super().print(printer)
+        printer.print_string(f" -> {self.result.type}")
+
+
+@irdl_op_definition
+class PushFrameOp(AnyPushOp):
+    name = "dfg.push_frame"
+
+    def verify_(self) -> None:
+        _verify_frame(self.port, self.indices, self.value)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        value = parser.parse_operand()
+        parser.parse_keyword("to")
+        port, indices, attributes = cls._parse_port(parser, InputType)
+        op = cls(value, port, indices)
+        op.attributes |= attributes
+        return op
+
+
+def _verify_frame(port: SSAValue, indices: Sequence[SSAValue], frame: SSAValue) -> None:
+    token, type = port_type(port), frame.type
+    fits = isinstance(type, TensorType) and type.element_type == token.element
+    if indices or not fits or math.prod(shape_of(type)) % token.lanes:
+        raise VerifyException(f"a frame is a tensor of whole tokens of {token}, unlike {type}")
 
 
 def transfers_of(kind: Attribute) -> tuple[type[AnyPullOp], type[AnyPushOp]]:

@@ -28,6 +28,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import NoTerminator
 
+from laksa_hls.dialects.counts import Count, unpack_counts
 from laksa_hls.dialects.dfg import InputType, OutputType, ProcessOp
 from laksa_hls.dialects.laksa_lanes import ARITY as ARITY
 from laksa_hls.dialects.laksa_lanes import CASCADE as CASCADE
@@ -52,6 +53,7 @@ from laksa_hls.dialects.lanes import (
     lanes_of,
     unpack_array,
 )
+from laksa_hls.dialects.traversal import reachable
 
 SOURCE = "source"
 """Of an operation from a loop with stages: numbers for that loop, and for its operation there."""
@@ -59,6 +61,8 @@ STAGE = "stage"
 """The stage that the user gave that operation. A stage is II cycles long."""
 PART = "part"
 """The part of a software pipeline that an operation came from."""
+STEP = "step"
+"""Of a register of one bit, in a loop that `varies`: it is set while the loop is in this step."""
 
 STORAGE_KINDS = ("registers", "lut", "bram")
 LONGEST_QUICK_TABLE = 4096
@@ -192,9 +196,22 @@ class SectionOp(LaksaOp):
     guard = operand_def(LanesType)
     ii = opt_attr_def(IntegerAttr)
     wanted_ii = opt_attr_def(IntegerAttr)
+    entries = opt_attr_def(Attribute)
+    """In a loop that `varies`, how often a firing comes here from elsewhere."""
 
     def verify_(self) -> None:
         _require_condition(self.guard)
+
+
+@irdl_op_definition
+class UntilOp(LaksaOp):
+    """In a loop that `varies`, a firing ends with the iteration where `condition` holds."""
+
+    name = "laksa.until"
+    condition = operand_def(LanesType)
+
+    def verify_(self) -> None:
+        _require_condition(self.condition)
 
 
 class Access(LaksaOp):
@@ -207,11 +224,16 @@ class Update(Access):
 
 @irdl_op_definition
 class ReadOp(Access):
-    """Takes a token if `guard`, and gives the token taken last. Only counters decide `guard`."""
+    """Takes a token if `guard`, and gives the token taken last. Only counters decide `guard`.
+
+    In a loop that `varies`, anything may, and the result is undefined unless it holds.
+    """
 
     name = "laksa.read"
     port = operand_def(OutputType)
     guard = operand_def(LanesType)
+    early = opt_attr_def(UnitAttr)
+    """Whether it has its token at once, ahead of the issue, so that it can steer the loop."""
     result = result_def(LanesType)
 
     def verify_(self) -> None:
@@ -222,15 +244,19 @@ class ReadOp(Access):
 
 @irdl_op_definition
 class WriteOp(Access):
-    """Sends a token if `guard`. Only counters decide `guard`."""
+    """Sends a token if `guard`. Only counters decide `guard`.
+
+    Anything may decide `kept`. Unless that holds too, the token's slot goes unused.
+    """
 
     name = "laksa.write"
     port = operand_def(InputType)
     value = operand_def(LanesType)
     guard = operand_def(LanesType)
+    kept = opt_operand_def(LanesType)
 
     def verify_(self) -> None:
-        _require_condition(self.guard)
+        _require_condition(*self.operands[2:])
         _require_token(self.value, self.port.type)
         require(self.port.has_one_use(), "a flat loop writes a port in one place")
 
@@ -307,6 +333,9 @@ class FlatLoopOp(IRDLOperation):
     """Runs its body `iterations` times for each frame, frame after frame.
 
     It is the last operation of a `dfg.process`; the registers and memories come before it.
+
+    With `visits` it *varies*: data decides which of its `iterations` comes next. They are then the
+    steps of a firing, and the registers with a `STEP` take the place of counters.
     """
 
     name = "laksa.loop"
@@ -317,6 +346,10 @@ class FlatLoopOp(IRDLOperation):
     """The cycle in which an iteration takes its inputs and reserves room for its outputs."""
     eager = opt_attr_def(UnitAttr)
     """Whether it writes as early as it can, whatever that costs in registers."""
+    visits = opt_attr_def(Attribute)
+    """How often a firing takes each step."""
+    firings = opt_attr_def(IntegerAttr)
+    """In a frame, if it varies and there are several."""
     body = region_def("single_block")
     traits = traits_def(NoTerminator())
 
@@ -326,6 +359,18 @@ class FlatLoopOp(IRDLOperation):
     @property
     def trip_count(self) -> int:
         return self.iterations.value.data
+
+    @property
+    def varies(self) -> bool:
+        return self.visits is not None
+
+    @property
+    def firing_count(self) -> int:
+        return self.firings.value.data if self.firings else 1
+
+    @property
+    def frame_visits(self) -> list[Count]:
+        return [count * self.firing_count for count in unpack_counts(self.visits)]
 
     @property
     def ops(self) -> Iterator[Operation]:
@@ -344,6 +389,17 @@ class FlatLoopOp(IRDLOperation):
         for op in self.ops:
             allowed = isinstance(op, LaksaOp) and not isinstance(op, RegisterOp | MemoryOp)
             require(allowed, f"{op.name} cannot stand in a flat loop")
+        ends = [op for op in self.ops if isinstance(op, UntilOp)]
+        require(len(ends) == self.varies, "a loop has one laksa.until if it has visits, else none")
+        if self.varies:
+            require(self.firing_count > 0, "a frame has at least one firing")
+            require(len(self.frame_visits) == self.trip_count, "visits needs two for each step")
+            counted = all(len(unpack_counts(op.entries)) == 1 for op in self.sections)
+            require(counted, "each section needs the fewest and the most of its entries")
+            require(not any(isinstance(op, Counting) for op in self.ops), "it can have no counter")
+        else:
+            has_early = any(map(is_early, self.ops))
+            require(not (has_early or self.firings), "early reads and firings need visits")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -363,6 +419,31 @@ Issuing = ReadOp | WriteOp | SectionOp
 
 def flat_loop(process: ProcessOp) -> FlatLoopOp:
     return cast(FlatLoopOp, process.body.block.last_op)
+
+
+def is_early(op: Operation) -> bool:
+    return isinstance(op, ReadOp) and op.early is not None
+
+
+def step_of(op: Operation) -> int | None:
+    """If `op` gets whether the loop is in some step."""
+    register = op.register.owner if isinstance(op, GetOp) else None
+    step = register.attributes.get(STEP) if isinstance(register, RegisterOp) else None
+    return step.value.data if isinstance(step, IntegerAttr) else None
+
+
+def steering(loop: FlatLoopOp) -> set[Operation]:
+    """What decides the next step of a loop that varies, and which tokens it takes."""
+
+    def sources(op: Operation) -> list[Operation]:
+        if isinstance(op, GetOp):
+            return [use.operation for use in op.register.uses if isinstance(use.operation, SetOp)]
+        operands = () if isinstance(op, LoadOp) else op.operands
+        return [value.owner for value in operands if isinstance(value.owner, LaksaOp)]
+
+    guards = [op.guard.owner for op in loop.ops if isinstance(op, Issuing)]
+    steps = [op for op in loop.ops if step_of(op) is not None]
+    return reachable([*steps, *(op for op in guards if isinstance(op, LaksaOp))], sources)
 
 
 def dsps(process: ProcessOp) -> int:
@@ -392,6 +473,7 @@ LAKSA = Dialect(
         SetOp,
         ShuffleOp,
         StoreOp,
+        UntilOp,
         WriteOp,
     ],
     [LanesType, StateType],

@@ -29,6 +29,17 @@ def declare_ports(region: RegionOp, ports: Sequence[Port]) -> None:
     region.attributes[PORTS] = as_attribute([port.model_dump(exclude_none=True) for port in ports])
 
 
+def marks_port(port: Port, token_lanes: int) -> Port:
+    """The one that follows a packet, or an output whose size is set at run time."""
+    return Port(
+        name=f"{port.name}_marks",
+        direction=port.direction,
+        shape=(-(-port.elements // token_lanes),),
+        type=f"i{token_lanes + 1 if port.packet else 2}",
+        marks_of=port.name,
+    )
+
+
 def declared_ports(region: RegionOp) -> list[Port]:
     given = region.attributes[PORTS]
     try:

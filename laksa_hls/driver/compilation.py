@@ -242,6 +242,7 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
         latency=hardware.speed.latency,
         interval=hardware.speed.interval,
         latency_ns=round(hardware.speed.latency * 1000 / design.target.clock, 3),
+        timing=design.timing,
         tolerance=hardware.tolerance,
         port_bits=options.port_bits,
         budget=options.budget,

@@ -17,6 +17,7 @@ from laksa_hls.driver.oversize import oversize_design
 from laksa_hls.driver.program import Program, module_of
 from laksa_hls.driver.tensor_fitting import PreparedKernel, fit_tensors
 from laksa_hls.errors import InputError
+from laksa_hls.expansion.packets import mark_packets, may_need_packets
 from laksa_hls.frontend.memrefs import is_on_memrefs
 from laksa_hls.lowering.functions import function_as_graph
 from laksa_hls.transforms.strategy.reductions import noted_terms
@@ -28,6 +29,8 @@ def fit(program: Program, options: Options) -> Hardware:
     """Leaves `program` as it is."""
     if is_on_tensors(program):
         return accepted(program, fit_tensors(PreparedKernel(program, options), options), options)
+    if isinstance(program, RegionOp) and may_need_packets(program):
+        mark_packets(program := _cloned(program), options.clocked_target)
     mixed = _fit_mixed(program, options) if isinstance(program, RegionOp) else None
     return mixed or accepted(program, _fit_written(program, options), options)
 

@@ -18,8 +18,10 @@ from laksa_hls.frontend.functions import function_ports, import_function
 from laksa_hls.lowering.assembly import Plan, place
 from laksa_hls.lowering.graph.nodes import Graph
 from laksa_hls.lowering.mixed.outlining import Outline
-from laksa_hls.lowering.mixed.parts import wants_planning
+from laksa_hls.lowering.mixed.parts import firing_of, wants_planning
 from laksa_hls.lowering.network import Network
+from laksa_hls.lowering.processes.buffers import element_count
+from laksa_hls.lowering.processes.steps import Transfer
 from laksa_hls.lowering.tiling import fitting_lanes
 from laksa_hls.scheduling.loops import verified_pipeline
 
@@ -29,8 +31,17 @@ def surroundings_of(program: dfg.RegionOp, options: Options) -> "Surroundings | 
     written = (op for op in _processes(module_of(program)).values() if not is_planned(op))
     if not any(wants_planning(op) for process in written for op in process.walk()):
         return None
+    if any(map(_has_feedback, _processes(module_of(program)).values())):
+        return None
     outline = Outline(_copy(program), options.clocked_target, options.port_bits)
     return Surroundings(program, outline, options) if outline.moved else None
+
+
+def _has_feedback(process: dfg.ProcessOp) -> bool:
+    """Or initial tokens. The planner knows neither."""
+    set_up = process.body.block.ops if firing_of(process) is not process.body.block else ()
+    ahead = (inner for op in set_up if not isinstance(op, dfg.LoopOp) for inner in op.walk())
+    return dfg.IN_A_CYCLE in process.attributes or any(isinstance(op, Transfer) for op in ahead)
 
 
 class Surroundings:
@@ -44,10 +55,12 @@ class Surroundings:
         # The frame is that of the graph as it was written.
         processes = _processes(module_of(program)) | flats
         rates = {name: token_rates(process) for name, process in flats.items()}
-        for (name, _), moved in outline.moved.items():
+        for (name, index), moved in outline.moved.items():
             part = cast(dfg.ProcessOp, moved.block.parent_op()).symbol if moved else ""
-            rates.setdefault(name, []).append(rates[part][moved.index] if moved else 1)
-        rates = {name: [n * outline.trips.get(name, 1) for n in rates[name]] for name in rates}
+            rate = rates[part][moved.index] if moved else _planned_rate(processes[name], index)
+            rates.setdefault(name, []).append(rate)
+        for name, own in rates.items():
+            own[:] = (rate and rate * outline.trips.get(name, 1) for rate in own)
         ports, fired = frame_of(program, processes, rates)
         ports = [port.packed_if(options.pack_ports) for port in ports]
         firings = {node.symbol: n * outline.trips[node.symbol] for node, n in fired.items()}
@@ -84,6 +97,14 @@ class Surroundings:
         place(graph, plan, Network(region), ends)
         order_nodes(region)
         return region
+
+
+def _planned_rate(process: dfg.ProcessOp, position: int) -> int:
+    """A planned part uses a port once: for a token, or for a frame of them."""
+    port = process.body.block.args[position]
+    (move,) = (use.operation for use in port.uses if isinstance(use.operation, Transfer))
+    moved = move.result if isinstance(move, dfg.AnyPullOp) else move.value
+    return element_count(moved) // dfg.port_type(port).lanes
 
 
 def _copy(region: dfg.RegionOp) -> dfg.RegionOp:

@@ -9,7 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.dialects.memref import GlobalOp
 
 from laksa_hls.dialects.arith import pass_on_flushing
-from laksa_hls.dialects.dfg import DefinitionOp, LoopOp, ProcessOp, RegionOp
+from laksa_hls.dialects.dfg import AnyPushOp, DefinitionOp, LoopOp, ProcessOp, RegionOp
 from laksa_hls.dialects.dfg_bodies import INITIAL, Allocation
 from laksa_hls.frontend.functions import import_function
 from laksa_hls.frontend.graphs import import_graph
@@ -47,6 +47,8 @@ def keeps_state(program: Program) -> bool:
     """Whether a frame's results may depend on earlier frames."""
     for op in module_of(program).walk():
         process = op.parent_op()
+        if isinstance(op, ProcessOp) and _has_initial_tokens(op):
+            return True
         if isinstance(op, Allocation) and isinstance(process, ProcessOp):
             if any(isinstance(other, LoopOp) for other in process.body.ops):
                 return True
@@ -55,6 +57,13 @@ def keeps_state(program: Program) -> bool:
         if {"initial", INITIAL} & op.attributes.keys():
             return True
     return False
+
+
+def _has_initial_tokens(process: ProcessOp) -> bool:
+    ops = list(process.body.ops)
+    ahead = ops[: next((at for at, op in enumerate(ops) if isinstance(op, LoopOp)), 0)]
+    pushes = any(isinstance(inner, AnyPushOp) for op in ahead for inner in op.walk())
+    return pushes or any(len(process.initial_tokens(port)) for port in process.output_ports)
 
 
 def expected_outputs(

@@ -78,6 +78,12 @@ def _intercept(network: Network, output: SSAValue, port: Port) -> Tap:
 def _narrow(network: Network, index: int, port: Port, port_bits: int) -> Port:
     if (lanes := fitting_lanes(port, port_bits)) == port.lanes:
         return port
+    if port.varies:
+        raise error_at(
+            network.region,
+            f"a token of {port.name} has {port.payload_bits} bits, and a port at most {port_bits}",
+            hint="a port of changing size cannot be narrowed; raise --port-bits",
+        )
     block, link = network.region.body.block, _link(port).with_lanes(lanes)
     if port.direction == "out":
         tap = network.with_lanes(_intercept(network, block.args[index], port), lanes, link.tokens)
@@ -98,15 +104,26 @@ def _without_need_of_input(region: dfg.RegionOp, ports: Sequence[Port]) -> list[
     processes = {op.symbol: op for op in module.ops if isinstance(op, dfg.ProcessOp)}
     # For each end of a channel: how many of a frame's tokens can pass with no input.
     free: dict[SSAValue, int] = dict.fromkeys(region.input_ports, 0)
-    for node in (op for op in region.body.block.ops if isinstance(op, dfg.InstantiateOp)):
+    nodes = [op for op in region.body.block.ops if isinstance(op, dfg.InstantiateOp)]
+    for node in nodes:
+        process = processes[node.symbol]
+        for end, port in zip(node.outputs, process.output_ports, strict=True):
+            free[dfg.far_end(end) or end] = len(process.initial_tokens(port))
+    for node in nodes:
         loop = laksa.flat_loop(processes[node.symbol])
         control, stop = Control(loop), loop.trip_count
         ends = {op: node.operands[cast(BlockArgument, op.port).index] for op in loop.transfers}
+        if loop.varies or not all(map(control.is_certain, loop.transfers)):
+            continue
         for op, end in ends.items():
             if isinstance(op, laksa.ReadOp) and free[end] < len(reads := control.active(op)):
                 stop = min(stop, reads.iterations[free[end]])
         for op, end in ends.items():
             if isinstance(op, laksa.WriteOp):
                 far = end.owner.read_end if isinstance(end.owner, dfg.ChannelOp) else end
-                free[far] = control.active(op).counts[stop - 1] if stop else 0
-    return [arg.index for arg in region.output_ports if free[arg] == ports[arg.index].beats]
+                free[far] += control.active(op).counts[stop - 1] if stop else 0
+    return [
+        arg.index
+        for arg in region.output_ports
+        if free[arg] >= ports[arg.index].beats and not ports[arg.index].varies
+    ]

@@ -13,7 +13,7 @@ from laksa_hls.expansion.bindings import Bindings, Source
 from laksa_hls.expansion.tiles import expand_nest
 from laksa_hls.lowering.nests.plain import make_plain
 from laksa_hls.lowering.nests.rectangles import restore_bounds
-from laksa_hls.lowering.processes.counters import lower_firing
+from laksa_hls.lowering.processes.firings import lower_firing
 from laksa_hls.lowering.processes.unrolling import unroll_lane_loops
 from laksa_hls.lowering.stages import ORIGIN
 from laksa_hls.targets import Target

@@ -12,6 +12,7 @@ from xdsl.ir import BlockArgument, SSAValue
 from laksa_hls.datapath.control import MAX_ITERATIONS, Control
 from laksa_hls.dialects import dfg, laksa
 from laksa_hls.dialects.builtin import MAX_WIDTH
+from laksa_hls.dialects.counts import NEVER, Count
 from laksa_hls.dialects.locations import error_at, location_of
 from laksa_hls.dialects.region_ports import PORTS, declare_ports, declared_ports
 from laksa_hls.errors import InputError, Note
@@ -25,8 +26,8 @@ class _End(NamedTuple):
     node: dfg.InstantiateOp
     process: dfg.ProcessOp
     position: int
-    tokens: int
-    """In one run of the process's loop."""
+    tokens: int | None
+    """In one run of the process's loop, unless data decides."""
 
 
 def balance(region: dfg.RegionOp) -> list[Port]:
@@ -39,7 +40,17 @@ def balance(region: dfg.RegionOp) -> list[Port]:
     ports, firings = frame_of(
         region, processes, {name: token_rates(process) for name, process in processes.items()}
     )
+    for node in firings:
+        process = processes[node.symbol]
+        for end, port in zip(node.outputs, process.output_ports, strict=True):
+            if isinstance(end, BlockArgument) and len(process.initial_tokens(port)):
+                message = f"only a channel can have initial tokens, and not {describe_stream(end)}"
+                raise error_at(node, message)
     if PORTS not in region.attributes:
+        for node in firings:
+            if None in token_rates(processes[node.symbol]):
+                message = f"data decides how many tokens @{node.symbol} moves, so it needs {PORTS}"
+                raise error_at(node, message)
         declare_ports(region, ports)
     for node, count in firings.items():
         loop = laksa.flat_loop(processes[node.symbol])
@@ -50,17 +61,24 @@ def balance(region: dfg.RegionOp) -> list[Port]:
                 f"the rates balance only after {iterations:,} iterations of @{node.symbol}; "
                 f"the limit is {MAX_ITERATIONS:,}",
             )
-        loop.iterations = laksa.integer(iterations)
+        if not loop.varies:
+            loop.iterations = laksa.integer(iterations)
+        elif count > 1:
+            loop.firings = laksa.integer(loop.firing_count * count)
     return ports
 
 
-def token_rates(process: dfg.ProcessOp) -> list[int]:
+def token_rates(process: dfg.ProcessOp) -> list[int | None]:
+    return [count.exact for count in token_counts(process)]
+
+
+def token_counts(process: dfg.ProcessOp) -> list[Count]:
     """The tokens that pass each of its ports in one run of its flat loop."""
     loop = laksa.flat_loop(process)
     control = Control(loop)
-    rates = {op.port: len(control.active(op)) for op in loop.transfers}
+    rates = {op.port: control.tokens(op) for op in loop.transfers}
     for port in process.body.block.args:
-        if not rates.get(port):
+        if not rates.get(port, NEVER).most:
             raise error_at(process, f"no token ever moves through {describe_stream(port)}")
     return [rates[port] for port in process.body.block.args]
 
@@ -68,7 +86,7 @@ def token_rates(process: dfg.ProcessOp) -> list[int]:
 def frame_of(
     region: dfg.RegionOp,
     processes: Mapping[str, dfg.ProcessOp],
-    rates: Mapping[str, Sequence[int]],
+    rates: Mapping[str, Sequence[int | None]],
 ) -> tuple[list[Port], dict[dfg.InstantiateOp, int]]:
     """The kernel's ports, and how often each node fires in a frame. Both maps go by symbol."""
     ends = {
@@ -80,10 +98,12 @@ def frame_of(
     streams = region.body.block.args
     declared = declared_ports(region) if PORTS in region.attributes else None
     beats: dict[SSAValue, int] = {
-        stream: port.beats for stream, port in zip(streams, declared or (), strict=False)
+        stream: port.beats
+        for stream, port in zip(streams, declared or (), strict=False)
+        if not port.varies
     }
     firings = _fewest_firings(region, ends, beats)
-    tokens = [ends[port].tokens * firings[ends[port].node] for port in streams]
+    tokens = [(ends[port].tokens or 0) * firings[ends[port].node] for port in streams]
     if declared is not None:
         return _checked_ports(region, declared, tokens), firings
     return [_port(region, *pair, ends) for pair in zip(streams, tokens, strict=True)], firings
@@ -103,6 +123,8 @@ def _fewest_firings(
                 if (other := dfg.far_end(stream)) is None:
                     continue
                 near, far = ends[stream], ends[other]
+                if near.tokens is None or far.tokens is None:
+                    continue
                 needed = ratios[node] * near.tokens / far.tokens
                 if far.node not in ratios:
                     ratios[far.node] = needed
@@ -111,8 +133,8 @@ def _fewest_firings(
                     raise _unbalanced(cast(dfg.ChannelOp, stream.owner), ends, ratios)
         scale = math.lcm(*(ratio.denominator for ratio in ratios.values()))
         for stream in (stream for node in ratios for stream in node.operands if stream in beats):
-            tokens = ratios[ends[stream].node] * scale * ends[stream].tokens
-            scale *= max(1, beats[stream] // tokens)
+            if rate := ends[stream].tokens:
+                scale *= max(1, beats[stream] // (ratios[ends[stream].node] * scale * rate))
         firings |= {node: int(ratio * scale) for node, ratio in ratios.items()}
     return firings
 
@@ -124,11 +146,13 @@ def _unbalanced(
 ) -> InputError:
     writer, reader = ends[channel.write_end], ends[channel.read_end]
     proportion = ratios[writer.node] / ratios[reader.node]
+    pushed = cast(int, writer.tokens) * proportion.numerator
+    pulled = cast(int, reader.tokens) * proportion.denominator
     return error_at(
         channel,
         f"the rates of {describe_stream(channel.read_end)} do not balance: "
-        f"@{writer.node.symbol} pushes {writer.tokens * proportion.numerator} tokens while "
-        f"@{reader.node.symbol} pulls {reader.tokens * proportion.denominator}",
+        f"@{writer.node.symbol} pushes {pushed} tokens while "
+        f"@{reader.node.symbol} pulls {pulled}",
         notes=[
             Note(f"@{end.node.symbol} {verb} {end.tokens} in each firing", location_of(end.node))
             for end, verb in ((writer, "pushes"), (reader, "pulls"))
@@ -174,6 +198,7 @@ def _frame_shape(port: SSAValue, ends: Mapping[SSAValue, _End]) -> tuple[int, ..
 
 
 def _checked_ports(region: dfg.RegionOp, ports: list[Port], tokens: Sequence[int]) -> list[Port]:
+    """A count is 0 where data decides it."""
     if len(ports) != len(tokens):
         raise error_at(region, f"{PORTS} lists {len(ports)} ports, but there are {len(tokens)}")
     for port, stream, count in zip(ports, region.body.block.args, tokens, strict=True):
@@ -181,7 +206,9 @@ def _checked_ports(region: dfg.RegionOp, ports: list[Port], tokens: Sequence[int
         if not re.fullmatch(r"f32|[su]?i[1-9][0-9]?", port.type) or port.bits > MAX_WIDTH:
             raise error_at(region, f"{PORTS} gives {port.name} the type {port.type}")
         direction = "in" if stream in region.input_ports else "out"
-        if (port.direction, port.lanes, port.elements) != (direction, lanes, count * lanes):
+        elements = port.elements if port.varies or not count else count * lanes
+        own = lanes if port.packet and lanes == 1 else port.lanes
+        if (port.direction, own, port.elements) != (direction, lanes, elements):
             raise error_at(
                 region,
                 f"{PORTS} gives {port.name} {port.elements} {port.direction}put elements in "

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 import networkx as nx
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue, Use
 
 from laksa_hls.dialects import dfg
@@ -60,7 +61,7 @@ def _uses_in_order(value: SSAValue) -> list[Use]:
 
 
 def order_nodes(region: dfg.RegionOp) -> list[dfg.InstantiateOp]:
-    """Puts the channels first, and each node after those that feed it. Returns the nodes."""
+    """Puts the channels first, and each node after those that feed it, feedback aside."""
     block = region.body.block
     nodes = [op for op in block.ops if isinstance(op, dfg.InstantiateOp)]
     index: dict[Operation, int] = {node: i for i, node in enumerate(nodes)}
@@ -71,16 +72,36 @@ def order_nodes(region: dfg.RegionOp) -> list[dfg.InstantiateOp]:
             (writer,), (reader,) = channel.write_end.uses, channel.read_end.uses
             graph.add_edge(index[writer.operation], index[reader.operation])
 
-    if not nx.is_directed_acyclic_graph(graph):
-        cycle = [nodes[edge[0]] for edge in nx.find_cycle(graph)]
-        path = " -> ".join(f"@{node.symbol}" for node in (*cycle, cycle[0]))
-        raise error_at(cycle[0], f"feedback between processes is not supported: {path}")
     _check_driven_by_inputs(region, nodes, graph)
 
-    ordered = [nodes[i] for i in nx.lexicographical_topological_sort(graph)]
+    groups = nx.condensation(graph)
+    members = {group: sorted(groups.nodes[group]["members"]) for group in groups}
+    ordered: list[dfg.InstantiateOp] = []
+    for group in nx.lexicographical_topological_sort(groups, key=lambda group: members[group][0]):
+        own = [nodes[i] for i in members[group]]
+        is_cycle = own[1:] or graph.has_edge(*members[group] * 2)
+        ordered += _round_a_cycle(region, own) if is_cycle else own
     for node in ordered:
         block.add_op(block.detach_op(node))
     return ordered
+
+
+def _round_a_cycle(
+    region: dfg.RegionOp, nodes: Sequence[dfg.InstantiateOp]
+) -> list[dfg.InstantiateOp]:
+    """From where tokens enter it, so that the channels which lead back are those that close it."""
+    for process in cast(Block, region.parent).ops:
+        if isinstance(process, dfg.ProcessOp) and process.symbol in (n.symbol for n in nodes):
+            process.attributes[dfg.IN_A_CYCLE] = UnitAttr()
+
+    def neighbours(ends: Sequence[SSAValue]) -> list[Operation | None]:
+        return [far.get_user_of_unique_use() if far else None for far in map(dfg.far_end, ends)]
+
+    graph: nx.DiGraph[Operation] = nx.DiGraph()
+    graph.add_edges_from((a, b) for a in nodes for b in neighbours(a.outputs) if b and b in nodes)
+    entries = (node for node in nodes if any(one not in nodes for one in neighbours(node.inputs)))
+    behind = nx.dfs_postorder_nodes(graph, next(entries, nodes[0]))
+    return [cast(dfg.InstantiateOp, node) for node in behind][::-1]
 
 
 def _check_driven_by_inputs(

@@ -23,7 +23,7 @@ def import_graph(module: ModuleOp) -> dfg.RegionOp:
     """Rewrites `module` to one process for each node, followed by one flat region.
 
     In that region each channel has one writer and one reader, and each node comes after those
-    that feed it.
+    that feed it, feedback aside.
     """
     inline_calls(module)
     generalize_named_ops(module)
@@ -35,12 +35,13 @@ def import_graph(module: ModuleOp) -> dfg.RegionOp:
 
     tables = [op for op in module.ops if isinstance(op, memref.GlobalOp)]
     graph = _Graph(definitions, top, {op.sym_name.data for op in tables})
-    nodes = order_nodes(graph.region)
     for op in list(module.ops):
         if op not in tables:
             Rewriter.erase_op(op)
-    processes = [graph.processes[node.symbol] for node in nodes]
-    module.body.block.add_ops([*processes, graph.region])
+    module.body.block.add_ops([*graph.processes.values(), graph.region])
+    processes = [graph.processes[node.symbol] for node in order_nodes(graph.region)]
+    for op in (*processes, graph.region):
+        module.body.block.add_op(module.body.block.detach_op(op))
     for process in processes:
         check_process(process)
     _check_globals(processes)

@@ -63,14 +63,16 @@ def fit_line(
     terms: Sequence[Term], results: Integers, clamp: Clamp, most_shift: int = 62
 ) -> Line | None:
     """A line that, once clamped, gives `results`. Axis 0 has the samples, and 1 any channels."""
-    reach = sum(float(np.abs(t.samples).max()) * np.abs(t.slope).max() for t in terms)
-    reach += sum(np.abs(np.multiply(t.zero, t.slope)).max() for t in terms) + 512
+    reach = sum(float(np.abs(t.samples).max()) * abs(np.asarray(t.slope)).max() for t in terms)
+    reach += sum(abs(np.asarray(t.zero) * np.asarray(t.slope)).max() for t in terms) + 512
     low, high, zero_point = clamp
     with_two: Line | None = None
     for shift in range(min(most_shift + 1, int(_ROOM // reach).bit_length())):
         if with_two and shift > with_two.shift + _BITS_FOR_ONE_OFFSET:
             break
-        slopes = [np.rint(np.ldexp(term.slope, shift)).astype(np.int64) for term in terms]
+        slopes = [
+            np.rint(np.ldexp(np.asarray(term.slope), shift)).astype(np.int64) for term in terms
+        ]
         total = _weighted_sum([term.samples for term in terms], slopes)
         origin = _weighted_sum([term.zero for term in terms], slopes)
         lack = (results << shift) - total
@@ -121,7 +123,7 @@ class Staircase:
         """Both rise on either side of `zero`, so they are equal if they are so round each step."""
         ends = [
             np.broadcast_to(end, (1, *self.steps.shape[1:]))
-            for end in (*self._span, zero, np.subtract(zero, 1))
+            for end in (*self._span, zero, np.asarray(zero) - 1)
         ]
         samples = np.clip(np.concatenate([self.steps, self.steps - 1, *ends]), *self._span)
         return fit_line([Term(samples, zero, slope)], self._at(samples), self._clamp)

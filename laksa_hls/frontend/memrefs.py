@@ -11,7 +11,7 @@ from xdsl.dialects.linalg.ops import GenericOp
 from xdsl.ir import Attribute, SSAValue
 
 from laksa_hls.dialects.builtin import element_type_of, shape_of
-from laksa_hls.dialects.dfg_bodies import Branch, Loop
+from laksa_hls.dialects.dfg_bodies import AnyLoop, Branch
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.traversal import children
 from laksa_hls.frontend.process_bodies import check_body, check_value_type
@@ -29,7 +29,7 @@ def is_on_memrefs(function: FuncOp) -> bool:
     ops = children(function)
     types = [*function.function_type.inputs, *(type for op in ops for type in op.result_types)]
     has_memrefs = any(isinstance(type, MemRefType | UnrankedMemRefType) for type in types)
-    return has_memrefs or any(isinstance(op, Loop | Branch) for op in ops)
+    return has_memrefs or any(isinstance(op, AnyLoop | Branch) for op in ops)
 
 
 def check_memref_function(function: FuncOp) -> None:

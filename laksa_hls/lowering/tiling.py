@@ -54,7 +54,8 @@ def port_lanes(port: Port, port_bits: int) -> list[int]:
 
 def fitting_lanes(port: Port, port_bits: int) -> int:
     """The most into which its tokens can be split."""
-    return max(n for n in port_lanes(port, port_bits) if port.lanes % n == 0)
+    allowed = port_lanes(port, port_bits)
+    return max((n for n in allowed if port.lanes % n == 0), default=allowed[-1])
 
 
 @dataclass(frozen=True)

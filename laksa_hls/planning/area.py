@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import ProcessOp
-from laksa_hls.dialects.lanes import lanes_of
+from laksa_hls.dialects.lanes import lanes_of, unpack_array
 from laksa_hls.planning.memory_area import Memory, memory_of, ram
 from laksa_hls.report import Budget
 from laksa_hls.scheduling.loops import Pipeline
@@ -80,7 +80,21 @@ def logic_area(target: Target, process: ProcessOp) -> Area:
         laksa.dsps(process),
         sum(op.word.data.total_bits for op in registers),
         tuple(memory_of(target, op) for op in laksa.memories(process)),
-    )
+    ) + sum(map(_adapter_area, [*ops, *laksa.memories(process)]), Area())
+
+
+def _adapter_area(op: Operation) -> Area:
+    """Of the hand-written module that stands between the loop and a channel or a RAM, if any."""
+    match op:
+        case laksa.ReadOp() if op.early:
+            return Area(4, ff=2 + lanes_of(op.result).total_bits)
+        case laksa.WriteOp() if op.kept:
+            return Area(7, ff=4)
+        case laksa.MemoryOp() if op.initial is not None:
+            address, bits = (op.words - 1).bit_length(), op.word.data.total_bits
+            rom = bits * math.ceil(op.words / 64) * bool(unpack_array(op.initial).any())
+            return Area(6 + 2 * address + bits + rom, ff=3 + 2 * address)
+    return Area()
 
 
 def register_area(target: Target, pipeline: Pipeline) -> Area:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple, cast
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.dfg import ChannelOp, InstantiateOp, ProcessOp, RegionOp, port_type
-from laksa_hls.dialects.lanes import Lanes
+from laksa_hls.dialects.lanes import Integers, Lanes
 from laksa_hls.dialects.linalg import LAYER
 from laksa_hls.dialects.locations import location_of
 from laksa_hls.errors import Location
@@ -19,6 +20,7 @@ from laksa_hls.expansion.bindings import Source
 from laksa_hls.lowering.stages import FORMER_NAME, NODE, NOTE, ORIGIN
 from laksa_hls.names import Namer, comment_text
 from laksa_hls.ports import Port
+from laksa_hls.report import Timing
 from laksa_hls.scheduling.loops import Pipeline, verified_pipeline
 from laksa_hls.targets import Target
 
@@ -89,6 +91,17 @@ class Channel:
     storage: str = "lut"
 
     @property
+    def ends(self) -> tuple[Transfer | Port, Transfer | Port]:
+        return self.writer, self.reader
+
+    @property
+    def initial_tokens(self) -> Integers:
+        """Tokens x lanes."""
+        if isinstance(self.writer, Port):
+            return np.zeros((0, self.token.width), np.int64)
+        return self.writer.process.pipeline.process.initial_tokens(self.writer.op.port)
+
+    @property
     def falls_through(self) -> bool:
         """Between a port and an eager loop, a token can leave in the cycle in which it comes."""
         ends = [end for end in (self.writer, self.reader) if isinstance(end, Transfer)]
@@ -105,6 +118,8 @@ class Design:
     channels: list[Channel]
     undecided: list[laksa.MemoryOp]
     """The memories whose storage the source leaves open."""
+    timing: Timing | None = None
+    """Once the channels are sized, if one latency and one interval do not say all."""
 
 
 def schedule_design(

@@ -71,7 +71,7 @@ def single_port_luts(target: Target, op: laksa.MemoryOp) -> int | None:
     users = sorted((use.operation for use in op.handle.uses), key=lambda user: user.name)
     fits = target.lut_inputs == 6 and 2 * target.delays.lut_ns <= target.delays.memory_ns
     match users:
-        case [laksa.LoadOp() as load, laksa.StoreOp() as store] if fits:
+        case [laksa.LoadOp() as load, laksa.StoreOp() as store] if fits and op.initial is None:
             loaded, stored = (
                 cast(IntegerAttr, user.attributes[CYCLE]).value.data for user in users
             )

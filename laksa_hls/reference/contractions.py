@@ -29,7 +29,7 @@ def sum_of_products(a: Integers, b: Integers) -> Integers:
 
     order = shared + rows + columns
     sums = _product(matrices(a).mT, matrices(b))
-    return sums.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
+    return sums.reshape([shape[axis] for axis in order]).transpose(np.argsort(order).tolist())
 
 
 def _product(a: NDArray[Any], b: NDArray[Any]) -> Integers:

@@ -4,7 +4,7 @@ Operations are evaluated for many iterations at once. Only those that read or ch
 a RAM, and those on the way from one to the other, are taken an iteration at a time.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -19,7 +19,9 @@ from laksa_hls.dialects.lanes import LanesType, lanes_of, unpack_array
 from laksa_hls.dialects.locations import location_of
 from laksa_hls.errors import VerificationError
 from laksa_hls.reference import flat_lanes
+from laksa_hls.reference.effort import spend
 from laksa_hls.reference.flat_lanes import Function, Signal, dtype_for, signal, wrap
+from laksa_hls.reference.interpreter import STEPS_IN_NUMPY, endless_trips
 from laksa_hls.reference.queues import Queue
 
 _ELEMENTS_AT_ONCE = 1 << 16
@@ -45,15 +47,17 @@ class FlatLoop:
         self._process = process
         self._queues = queues
         self._loop = laksa.flat_loop(process)
+        for port in process.output_ports:
+            queues[port].put(process.initial_tokens(port))
         ops = list(self._loop.ops)
-        self._groups = _groups(ops)
+        self._groups = [[op] for op in ops] if self._loop.varies else _groups(ops)
         self._functions = {op: self._function(op) for op in ops}
         self._inputs = {
             op: [value for value in op.operands if isinstance(value.type, LanesType)] for op in ops
         }
         widest = max((lanes_of(value).width for op in ops for value in op.results), default=1)
         self._batch = max(1, _ELEMENTS_AT_ONCE // widest)
-        self._rows = 0
+        self._rows = self._firings = 0
         self._states: dict[SSAValue, _State] = {}
         self._counts: dict[Operation, int] = {}
         self._last_tokens: dict[Operation, Signal] = {}
@@ -67,8 +71,8 @@ class FlatLoop:
             and (op.initial is None or op.handle not in self._states)
         }
         self._last_tokens.clear()
-        for start in range(0, self._loop.trip_count, self._batch):
-            self._rows = min(self._batch, self._loop.trip_count - start)
+        for rows in self._batches():
+            self._rows = rows
             values: dict[SSAValue, Signal] = {}
             for group in self._groups:
                 if len(group) == 1 and not isinstance(group[0], laksa.Update):
@@ -77,6 +81,24 @@ class FlatLoop:
                     self._run_in_turn(group, values)
         for op, count in self._counts.items():
             _require(op, count == 0, "this counter is not back at 0 when the frame ends")
+
+    def _batches(self) -> Iterator[int]:
+        """How many iterations to take at once. Where data decides the next, that is one."""
+        loop = self._loop
+        if not loop.varies:
+            starts = range(0, loop.trip_count, self._batch)
+            yield from (min(self._batch, loop.trip_count - start) for start in starts)
+            return
+        self._firings = 0
+        for _ in endless_trips(loop):
+            spend(STEPS_IN_NUMPY * len(self._functions))
+            yield 1
+            if self._firings == loop.firing_count:
+                return
+
+    def _until(self, op: laksa.UntilOp, operands: Sequence[Signal]) -> Signal:
+        self._firings += int(self._flags(op, operands[0])[0])
+        return operands[0]
 
     def _run(self, op: Operation, values: dict[SSAValue, Signal]) -> None:
         result = self._functions[op]([values[operand] for operand in self._inputs[op]])
@@ -117,6 +139,8 @@ class FlatLoop:
                 return partial(self._count_down, op, np.array(left))
             case laksa.SectionOp():
                 return lambda operands: operands[0]
+            case laksa.UntilOp():
+                return partial(self._until, op)
             case laksa.ReadOp():
                 return partial(self._read, op)
             case laksa.WriteOp():
@@ -156,6 +180,9 @@ class FlatLoop:
     def _write(self, op: laksa.WriteOp, operands: Sequence[Signal]) -> Signal:
         value, lanes = operands[0], lanes_of(op.value)
         sent, shape = self._flags(op, operands[1]) != 0, (self._rows, lanes.width)
+        if op.kept and sent.any():
+            _require(op, not (operands[2].mask[:, 0] & sent).any(), "this condition is undefined")
+            sent = sent & (operands[2].numbers[:, 0] != 0)
         defined = not np.broadcast_to(value.mask, shape)[sent].any()
         _require(op, defined, "this writes a value that is undefined at the start of a frame")
         tokens = np.broadcast_to(value.numbers, shape)[sent]

@@ -34,7 +34,7 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
         float_values(operand, type) if is_float(type) else np.asarray(operand)
         for operand, type in zip(operands, op.operand_types, strict=True)
     ]
-    settle = _flushed if flushes_subnormals(op) else np.asarray
+    settle = _flushed if flushes_subnormals(op) else _kept
     values = list(map(settle, values))
     with np.errstate(all="ignore"):
         if name == "cmpf":
@@ -51,6 +51,10 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
         return float_bits(settle(np.asarray(result).astype(f"f{width // 8}")))
 
 
+def _kept(values: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(values)
+
+
 def _flushed(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype != np.float32:
         return values
@@ -64,7 +68,8 @@ def _compare(predicate: str, a: Floats, b: Floats) -> NDArray[np.bool_]:
     whole = {"true": always, "false": ~always, "uno": unordered, "ord": ~unordered}
     if predicate in whole:
         return whole[predicate]
-    return np.where(unordered, predicate.startswith("u"), _RELATIONS[predicate[1:]](a, b))
+    ordered: NDArray[np.bool_] = _RELATIONS[predicate[1:]](a, b)
+    return np.where(unordered, predicate.startswith("u"), ordered)
 
 
 def _to_integer(values: Floats, width: int, *, signed: bool) -> Integers:

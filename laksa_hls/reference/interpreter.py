@@ -5,7 +5,7 @@ many times. Memrefs are arrays that change in place.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -33,10 +33,12 @@ from laksa_hls.dialects.builtin import (
     shape_of,
     sign_extend,
 )
-from laksa_hls.dialects.dfg import OutputOp
+from laksa_hls.dialects.dfg import OutputOp, PullFrameOp
 from laksa_hls.dialects.dfg_bodies import (
     INITIAL,
+    TRIPS,
     Allocation,
+    AnyLoop,
     Branch,
     Load,
     Loop,
@@ -44,10 +46,13 @@ from laksa_hls.dialects.dfg_bodies import (
     Yield,
     accessed,
     initial_values,
+    stated_trips,
 )
 from laksa_hls.dialects.linalg import NamedOp
 from laksa_hls.dialects.locations import error_at
+from laksa_hls.errors import InputError
 from laksa_hls.frontend.calls import callee_of
+from laksa_hls.limits import MAX_ELEMENTS
 from laksa_hls.reference.scalars import write_map, write_scalar_op
 from laksa_hls.reference.script import Script, Term, tuple_of
 from laksa_hls.reference.tensors import (
@@ -66,6 +71,7 @@ _Terminator = Yield | func.ReturnOp | linalg.YieldOp | OutputOp
 _DEEPEST = 16
 """Python nests at most 20 loops in one function."""
 STEPS_IN_NUMPY = 100
+_MOST_OPEN_TRIPS = 1 << 22
 
 
 class Interpreter:
@@ -88,10 +94,12 @@ class Interpreter:
         return ()
 
     def _write(self, script: Script, op: Operation) -> None:
-        if isinstance(op, Loop | Branch) and script.depth >= _DEEPEST:
+        if isinstance(op, AnyLoop | Branch) and script.depth >= _DEEPEST:
             self._write_apart(script, op)
         elif isinstance(op, Loop):
             self._write_loop(script, op)
+        elif isinstance(op, scf.WhileOp):
+            self._write_while(script, op)
         elif isinstance(op, Branch):
             self._write_branch(script, op)
         elif isinstance(op, Load | Store | tensor.InsertOp):
@@ -99,7 +107,7 @@ class Interpreter:
         elif isinstance(op, affine.ApplyOp | affine.MinOp | MaxOp):
             candidates = _mapped(script, op.map.data, op.operands)
             script.terms[op.result] = _extreme(script, candidates, largest=isinstance(op, MaxOp))
-        elif isinstance(op, linalg.GenericOp | NamedOp):
+        elif isinstance(op, linalg.GenericOp | NamedOp) and not _streams_frames(op):
             self._write_generic(script, op)
         elif isinstance(op, func.CallOp):
             callee = script.refer(self.prepare(callee_of(op).body.block))
@@ -181,6 +189,18 @@ class Interpreter:
             script.assign(carried, script.listed(self._write_all(script, op.body.block.ops)))
         script.assign(op.results, script.listed(carried))
 
+    def _write_while(self, script: Script, op: scf.WhileOp) -> None:
+        before, after = (region.block for region in op.regions)
+        script.assign(before.args, script.listed(op.arguments))
+        trip = script.fresh()
+        with script.open_loop(trip, f"{script.refer(partial(endless_trips, op))}()"):
+            condition, *passed = self._write_all(script, before.ops)
+            script.assign(after.args, script.listed(passed))
+            script.add(f"if not {script.term(condition)}: break")
+            script.assign(before.args, script.listed(self._write_all(script, after.ops)))
+        script.add(f"{script.refer(partial(_check_trips, op))}({trip} + 1)")
+        script.assign(op.results, script.listed(after.args))
+
     def _write_generic(self, script: Script, op: Structured) -> None:
         (maps, block), as_array = maps_and_body(op), script.refer(np.asarray)
         copy = script.refer(np.array) if op.results else as_array
@@ -199,6 +219,13 @@ class Interpreter:
             ):
                 script.add(f"{array}[{place}] = {script.term(result)}")
         script.assign(op.results, tuple_of(outputs[: len(op.results)]))
+
+
+def _streams_frames(op: Operation) -> bool:
+    """Whether it is on whole frames, which NumPy computes far sooner than a point at a time."""
+    beside = op.parent.ops if op.parent and op.results else ()
+    is_pure = not any(isinstance(t, MemRefType) for one in op.walk() for t in one.operand_types)
+    return is_pure and any(isinstance(other, PullFrameOp) for other in beside)
 
 
 def _captured(script: Script, op: Operation) -> list[SSAValue]:
@@ -263,4 +290,24 @@ def _bounds(script: Script, op: Loop) -> tuple[Term, Term, Term]:
 def _span(loop: Loop, lower: int, upper: int, step: int) -> range:
     if step < 1:
         raise error_at(loop, f"a loop's step must be positive, not {step}")
+    if TRIPS in loop.attributes:
+        _check_trips(loop, max(0, -((lower - upper) // step)))
+    if (upper - lower) // step > MAX_ELEMENTS:
+        raise _endless(loop, MAX_ELEMENTS)
     return range(lower, upper, step)
+
+
+def endless_trips(loop: Operation) -> Iterator[int]:
+    """For a loop that ends by itself, or else is given up."""
+    yield from range(_MOST_OPEN_TRIPS)
+    raise _endless(loop, _MOST_OPEN_TRIPS)
+
+
+def _endless(loop: Operation, trips: int) -> InputError:
+    hint = "if random frames are to blame, give your own with --data"
+    return error_at(loop, f"this loop does not end within {trips:,} trips", hint=hint)
+
+
+def _check_trips(loop: AnyLoop, trips: int) -> None:
+    if not (stated := stated_trips(loop)).fewest <= trips <= stated.most:
+        raise error_at(loop, f"this loop takes {trips:,} trips, which its {TRIPS} rules out")

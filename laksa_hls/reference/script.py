@@ -81,6 +81,17 @@ class Script:
             self.add(f"spend({each} * {trips})")
             self._lines.insert(start, self._lines.pop())
 
+    @contextmanager
+    def open_loop(self, target: str, items: str) -> Iterator[None]:
+        """Its trips are not known ahead, so each spends its own steps."""
+        outside, self._steps = self._steps, 0
+        with self.block(f"for {target} in {items}"):
+            start = len(self._lines)
+            yield
+            self.add(f"spend({self._steps})")
+            self._lines.insert(start, self._lines.pop())
+        self._steps = outside
+
     def function(self) -> Callable[..., Any]:
         scratch = memoryview(bytearray(4 * self._words))
         names: dict[str, Any] = self._names | {

@@ -7,8 +7,10 @@ that reduces, and one for each index of a region. A tensor has its own axes in p
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from xdsl.dialects import arith, scf, tensor
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -207,7 +209,7 @@ class PlannedProcess:
         whole, self._parts[op] = np.split(elements, [len(elements) // token.lanes * token.lanes])
         self._queues[op.port].put(sign_extend(whole, token.element.bitwidth))
 
-    def _read(self, op: kernel.ReadOp, takes: Integers) -> Integers:
+    def _read(self, op: kernel.ReadOp, takes: NDArray[Any]) -> Integers:
         shape = shape_of(op.result.type)
         taken = self._take(op, int(takes.sum()) * math.prod(shape)).reshape(-1, *shape)
         tokens = np.concatenate([self._held.get(op, np.zeros((1, *shape), np.int64)), taken])

@@ -8,10 +8,12 @@ import leather
 import numpy as np
 
 from laksa_hls.analysis.periodic import Periodic
-from laksa_hls.analysis.timing import Actor, first_frame
+from laksa_hls.analysis.timing import Actor, by_tokens, first_frame
 from laksa_hls.dialects.lanes import Integers
-from laksa_hls.planning.channels import timing_model
 from laksa_hls.planning.design import Design
+from laksa_hls.planning.feedback import needs_a_run
+from laksa_hls.planning.timing_model import timing_model
+from laksa_hls.planning.varying import depends_on_data
 
 _COLUMNS = 96
 _SHADES = 10
@@ -35,9 +37,16 @@ class Timeline:
     is_exact: bool
 
 
-def timeline(design: Design) -> Timeline:
+def timeline(design: Design) -> Timeline | None:
+    """None if data decides."""
+    if depends_on_data(design):
+        return None
     actors, fifos = timing_model(design)
-    times, is_exact = first_frame(actors, {fifo: channel.depth for channel, fifo in fifos.items()})
+    depths = {fifo: channel.depth for channel, fifo in fifos.items()}
+    has_feedback = needs_a_run(actors, fifos)
+    times, is_exact = (
+        (by_tokens(actors, depths), True) if has_feedback else first_frame(actors, depths)
+    )
     span = max(_LEAST_SPAN, *(times[a][-1] + a.offsets[-1] - a.offsets[-2] for a in actors))
     edges = np.unique(np.arange(_COLUMNS + 1) * span // _COLUMNS)
     ticks = [int(tick) for tick in leather.Linear(0, span).ticks() if tick == int(tick) <= span]

@@ -2,12 +2,16 @@
 
 An iteration *issues* in one cycle: it claims its input tokens and reserves room for its outputs.
 Before that cycle, stages hold only counter arithmetic, and wait. From it on, they never wait.
+
+In a loop that varies, the stages that wait also hold what steers it: registers, and early reads.
+Its iterations keep their distance from the first stage on, so every dependence holds there too.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
@@ -17,6 +21,7 @@ from laksa_hls.analysis.periodic import Periodic
 from laksa_hls.datapath.control import Control
 from laksa_hls.datapath.narrowing import narrow
 from laksa_hls.dialects import laksa
+from laksa_hls.dialects.counts import Count, unpack_counts
 from laksa_hls.dialects.dfg import ProcessOp
 from laksa_hls.dialects.lanes import lanes_of
 from laksa_hls.dialects.locations import error_at, location_of
@@ -57,9 +62,32 @@ class Pipeline:
     def offsets(self) -> Periodic:
         return _offsets(self.control, self.ii, self.sections)
 
+    @cached_property
+    def cycle_count(self) -> Count:
+        """That a frame keeps it busy."""
+        if self.loop.varies:
+            return _varying_cycles(self.loop, self.control, self.ii, self.sections)
+        return Count.exactly(self.offsets[-1])
+
     @property
     def frame_cycles(self) -> int:
-        return self.offsets[-1]
+        return self.cycle_count.stated
+
+    @cached_property
+    def paces(self) -> list[int]:
+        """The II of each step of a loop that varies. Any other has those of its sections."""
+        if not self.loop.varies:
+            return [section.ii for section in self.sections]
+        paces = np.full(self.loop.trip_count, self.ii)
+        for op, _, ii, _ in self.sections:
+            if isinstance(op, laksa.SectionOp):
+                paces[self.control.domain(op.guard).mask.array() != 0] = ii
+        return [*map(int, paces)]
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether data has no say in when its tokens move."""
+        return not self.loop.varies and all(map(self.control.is_certain, self.loop.transfers))
 
     @property
     def busiest(self) -> Section:
@@ -95,10 +123,14 @@ def verified_pipeline(process: ProcessOp, target: Target) -> Pipeline:
     schedule, sections = Schedule(ii, (*cycles.values(), issue)), []
     verify(across_sections(problems.whole) if loop.sections else problems.whole, schedule)
     for op, (domain, problem) in problems.sections.items():
-        sections.append(Section(op, len(domain), _number(op, "ii"), limits.get(op, "")))
+        iterations = problems.control.count(domain).stated
+        sections.append(Section(op, iterations, _number(op, "ii"), limits.get(op, "")))
         verify(problem, replace(schedule, ii=sections[-1].ii))
     sections.sort(key=lambda section: -section.ii)
-    if rest := loop.trip_count - sum(section.iterations for section in sections):
+    rest = loop.trip_count - sum(len(domain) for domain, _ in problems.sections.values())
+    if rest and loop.varies:
+        rest = problems.control.count(_outside(problems.control, loop)).stated
+    if rest:
         sections.append(Section(loop, rest, ii, limits.get(loop, "")))
     return Pipeline(process, loop, ii, issue, cycles, problems.hazards, problems.control, sections)
 
@@ -169,7 +201,8 @@ class _Problems:
             return False
         kept, sections = list[Dependence](), []
         for op in sorted(
-            self.sections, key=lambda op: (not op.wanted_ii, -len(self.sections[op][0]))
+            self.sections,
+            key=lambda op: (not op.wanted_ii, -self.control.count(self.sections[op][0]).most),
         ):
             domain, own = self.sections[op]
             own = self.for_solver(own, op)
@@ -180,8 +213,14 @@ class _Problems:
         across = across.with_bounds([*self._cuts, *kept])
         if (overall := fastest_pace(across)) is None:
             return False
-        cycles = _offsets(self.control, overall.ii, sections)[-1]
-        if alike and alike.ii * self._loop.trip_count <= cycles:
+        if alike and self._loop.varies:
+            if alike.ii <= min(section.ii for section in sections):
+                return False
+        elif (
+            alike
+            and alike.ii * self._loop.trip_count
+            <= (_offsets(self.control, overall.ii, sections)[-1])
+        ):
             return False
         self.keep(fewest_registers(across, overall))
         for section in sections:
@@ -196,6 +235,23 @@ def _offsets(control: Control, ii: int, sections: list[Section]) -> Periodic:
         if isinstance(op, laksa.SectionOp)
     ]
     return issue_offsets(control.iterations, ii, own)
+
+
+def _outside(control: Control, loop: laksa.FlatLoopOp) -> Domain:
+    """The steps of a loop that varies that are in no section."""
+    masks = (control.domain(section.guard).mask.array() for section in loop.sections)
+    return Domain(Periodic.of(np.ones(loop.trip_count, np.int64) - sum(masks)))
+
+
+def _varying_cycles(
+    loop: laksa.FlatLoopOp, control: Control, ii: int, sections: list[Section]
+) -> Count:
+    total = control.count(_outside(control, loop)) * ii
+    for op, _, own, _ in sections:
+        if isinstance(op, laksa.SectionOp):
+            changes = unpack_counts(op.entries)[0] * loop.firing_count
+            total += control.count(control.domain(op.guard)) * own + changes * max(0, ii - own)
+    return total
 
 
 def _pace(loop: laksa.FlatLoopOp | laksa.SectionOp, problem: Problem) -> tuple[Pace, str]:
@@ -251,7 +307,10 @@ def _logic(loop: laksa.FlatLoopOp, ops: list[Operation], target: Target) -> Prob
     number = {op: position for position, op in enumerate(ops)}
     tasks = [_task(op, target, loop.eager is not None) for op in ops]
     tasks.append(Task("the issue", Timing(), 0, location_of(loop)))
-    dependences = [edge for op in ops for edge in _dependences(op, number)]
+    ahead = laksa.steering(loop) if loop.varies else None
+    dependences = [edge for op in ops for edge in _dependences(op, number, ahead)]
+    if loop.varies:
+        dependences += _first_stage(ops)
     ports = [
         SharedPort(
             f"the {side} port of {_state_name(sharing[0])}", tuple(map(number.__getitem__, sharing))
@@ -263,7 +322,17 @@ def _logic(loop: laksa.FlatLoopOp, ops: list[Operation], target: Target) -> Prob
     return Problem(tuple(tasks), tuple(dependences), tuple(ports), stage_ns(target))
 
 
-def _dependences(op: Operation, number: dict[Operation, int]) -> Iterator[Dependence]:
+def _first_stage(ops: list[Operation]) -> Iterator[Dependence]:
+    """An iteration's section is known as it starts, since that says how soon it may."""
+    for first, op in enumerate(ops):
+        if isinstance(op, laksa.SectionOp):
+            for task in range(len(ops) + 1):
+                yield Dependence(first, task, int(task == len(ops)), reason="its step to be known")
+
+
+def _dependences(
+    op: Operation, number: dict[Operation, int], steering: set[Operation] | None
+) -> Iterator[Dependence]:
     issue = len(number)
     for producer in dict.fromkeys(value.owner for value in op.operands):
         if not isinstance(producer, Operation) or producer not in number:
@@ -273,6 +342,14 @@ def _dependences(op: Operation, number: dict[Operation, int]) -> Iterator[Depend
                 yield Dependence(number[before], number[after], gap, reason="a cascade of DSPs")
         else:
             yield Dependence(number[producer], number[op], latency_of(producer), carries_value=True)
+    if laksa.is_early(op):
+        yield Dependence(number[op], issue, 1, reason="a token that steers the loop")
+        return
+    if steering is not None and (
+        isinstance(op, laksa.SectionOp)
+        or (op in steering and isinstance(op, laksa.GetOp | laksa.SetOp))
+    ):
+        return
     if isinstance(op, laksa.Access | laksa.SectionOp) or latency_of(op) > 1:
         yield Dependence(issue, number[op], 0, reason="its iteration to issue")
     if isinstance(op, laksa.Issuing):

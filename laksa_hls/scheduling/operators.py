@@ -30,7 +30,7 @@ def latency_of(op: Operation) -> int:
         if op.kind.data == "mac":
             return _DSP_REGISTERS
         return int(op.kind.data == "mul" or op.registered is not None)
-    return int(isinstance(op, laksa.ReadOp | laksa.LoadOp))
+    return int(isinstance(op, laksa.ReadOp | laksa.LoadOp) and not laksa.is_early(op))
 
 
 def timing_of(op: Operation, target: Target) -> Timing:
@@ -40,6 +40,8 @@ def timing_of(op: Operation, target: Target) -> Timing:
             return Timing(latency, _logic_ns(op, target), 0 if latency else None)
         case laksa.CounterOp() | laksa.CountdownOp():
             return Timing(latency, delays.lut_ns, 0)
+        case laksa.ReadOp() if op.early:
+            return Timing(latency, 2 * delays.lut_ns, 0)
         case laksa.LoadOp() if _is_quick_table(op.memory.owner):
             return Timing(latency, 2 * delays.lut_ns, 0)
         case laksa.ReadOp() | laksa.LoadOp():

@@ -7,7 +7,8 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, Signedn
 from xdsl.ir import Attribute, Operation
 
 from laksa_hls.dialects.builtin import shape_of
-from laksa_hls.dialects.dfg_bodies import II, INITIAL, UNROLL, Allocation, Loop
+from laksa_hls.dialects.counts import unpack_counts
+from laksa_hls.dialects.dfg_bodies import II, INITIAL, TRIPS, UNROLL, Allocation, AnyLoop, Loop
 from laksa_hls.dialects.kernel import KernelOp
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.traversal import ancestors
@@ -33,10 +34,14 @@ def _check(op: Operation, name: str) -> None:
     elif name in _OF_THEIR_OPERATIONS:
         if not any(map(is_marked, ancestors(op.parent_op()))):
             raise error_at(op, f"{name} has no effect outside a loop that is marked {PIPELINE}")
+    elif name == TRIPS:
+        if not isinstance(op, AnyLoop) or len(unpack_counts(op.attributes[name])) != 1:
+            raise error_at(op, f"{name} belongs on a loop, as array<i64: FEWEST, MOST>")
     elif name == INITIAL:
         _check_initial(op, op.attributes[name])
     elif name.lower().startswith("laksa"):
-        words = {known.removeprefix("laksa."): known for known in _OF_LOOPS + _OF_THEIR_OPERATIONS}
+        names = *_OF_LOOPS, *_OF_THEIR_OPERATIONS, TRIPS
+        words = {known.removeprefix("laksa."): known for known in names}
         for word in difflib.get_close_matches(name.lower()[len("laksa.") :], words, 1, 0.75):
             raise error_at(op, f"there is no attribute {name}", hint=f"write {words[word]}")
 

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.backends.hls import pragmas
 from laksa_hls.backends.hls.expressions import number, scalar_type, table_type, token_type
+from laksa_hls.backends.hls.priming import priming
 from laksa_hls.backends.hls.registers import in_cpp_order, needless_copies
 from laksa_hls.backends.hls.streams import Substream, substreams
 from laksa_hls.backends.hls.tables import table_of
@@ -38,6 +39,9 @@ def flat_function(name: str, process: Process, *, takes_frames: bool) -> Functio
     translation, trips = _Translation(name, process), process.pipeline.loop.trip_count
     function, head = translation.function, f"{translation.label}: for "
     body: list[Statement] = [pragmas.pipeline(process.pipeline.ii)]
+    if (loop := process.pipeline.loop).varies:
+        function.body = _varying(translation, loop, body + function.body, takes_frames=takes_frames)
+        return function
     if takes_frames:
         # The process's own names come from the source, and cannot have this prefix.
         function.parameters.insert(0, "unsigned laksa_frames")
@@ -52,6 +56,22 @@ def flat_function(name: str, process: Process, *, takes_frames: bool) -> Functio
     body += function.body
     function.body = [Block(head, body)] if takes_frames or trips > 1 else body
     return function
+
+
+def _varying(
+    translation: "_Translation",
+    loop: laksa.FlatLoopOp,
+    body: list[Statement],
+    *,
+    takes_frames: bool,
+) -> list[Statement]:
+    """An iteration for each step, until the frame's last firing has ended."""
+    firings = str(loop.firing_count)
+    if takes_frames:
+        translation.function.parameters.insert(0, "unsigned laksa_frames")
+        firings = f"laksa_times(laksa_frames, {firings})"
+    type = "unsigned long long" if takes_frames else "int"
+    return [Block(f"{translation.label}: for ({type} trip = 0; trip < {firings};)", body)]
 
 
 class _Translation:
@@ -71,6 +91,10 @@ class _Translation:
         self.label = names.namer.claim(f"{process.name}_loop")
         for op in pipeline.process.body.block.ops:
             function.state += self._declare(op)
+        for port, streams in self._streams.items():
+            function.state += priming(
+                pipeline.process.initial_tokens(port), streams, names.namer.claim
+            )
         function.body += self._distances(process)
         ops = [
             op for op in pipeline.cycles if not isinstance(op, laksa.ShuffleOp | laksa.SectionOp)
@@ -114,6 +138,7 @@ class _Translation:
                 extents = "".join(f"[{extent}]" for extent in shape)
                 words = "" if op.initial is None else f"{{{_listed(op.initial)}}}"
                 yield Variable(f"static {scalar_type(word)}", name + extents, value=words)
+                yield from [pragmas.pragma("reset", variable=name)] * bool(words)
             else:
                 self._variables.table(
                     op.handle, unpack_array(op.contents).reshape(shape), table_type(word)
@@ -132,17 +157,16 @@ class _Translation:
             yield pragmas.dependence(self._names[memory], max(1, distance))
 
     def _access(self, op: Operation) -> Iterable[Statement]:
+        if isinstance(op, laksa.UntilOp):
+            return self._when(op.condition, [Line("++trip;")])
         variables, state = self._variables, self._names[op.operands[0]]
         match op:
             case laksa.ReadOp():
                 return self._read(op)
-            case laksa.WriteOp() if lanes_of(op.value).width == 1:
-                return self._when(
-                    op.guard, [Call(f"{state}.write", [variables.scalar(op.value).text])]
-                )
             case laksa.WriteOp():
                 parts = (self._write(op.value, stream) for stream in self._streams[op.port])
-                return self._when(op.guard, list(itertools.chain(*parts)))
+                sending = list(itertools.chain(*parts))
+                return self._when(op.guard, self._when(op.kept, sending) if op.kept else sending)
             case laksa.GetOp() if op.result in variables.aliases:
                 return []
             case laksa.GetOp():
@@ -161,6 +185,8 @@ class _Translation:
         return self._load(cast(laksa.LoadOp, op), state)
 
     def _write(self, value: SSAValue, stream: Substream) -> list[Statement]:
+        if lanes_of(value).width == 1:
+            return [Call(f"{stream.name}.write", [self._variables.scalar(value).text])]
         token = self._names.namer.claim(f"{stream.name}_lanes")
         fill = self._variables.copy(
             stream.name, lambda index: f"{token}.lane[{index}]", value, stream.lanes

@@ -53,6 +53,7 @@ class Block:
     head: str
     body: list["Statement"]
     otherwise: list["Statement"] = field(default_factory=list)
+    tail: str = ""
 
 
 Statement = Variable | Assignment | Call | Line | Pragma | Block

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from laksa_hls.backends.rtl.signals import Net, Signals
-from laksa_hls.backends.rtl.views import Instance, Section
+from laksa_hls.backends.rtl.views import Instance, Section, Signal
 from laksa_hls.backends.values import ValueNames
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Integers, Lanes, unpack_array
@@ -31,6 +31,8 @@ class Memories:
     def __init__(self, module: str, names: ValueNames, signals: Signals) -> None:
         self.section = Section("Memories")
         self.files: dict[str, str] = {}
+        self.readiness: list[str] = []
+        """Signals that are low while a RAM gets its initial words back."""
         self._module, self._names, self._signals = module, names, signals
         self._words: dict[laksa.MemoryOp, Net] = {}
         self._loads: dict[laksa.MemoryOp, list[tuple[str, str]]] = defaultdict(list)
@@ -78,8 +80,12 @@ class Memories:
                 stores = self._stores[memory] or [_Store("1'b0", "'0", "'0")]
                 wires["write_i"] = " || ".join(store.enable for store in stores)
                 if memory.initial is not None:
-                    # Until the first edge in reset, any stage may seem to hold an iteration.
-                    wires["write_i"] = f"rst_ni && ({wires['write_i']})"
+                    module, ready = "laksa_state_ram", self._names.namer.claim(f"{name}_ready")
+                    self._signals.state.items.append(Signal("logic", ready))
+                    self.readiness.append(ready)
+                    wires |= {"rst_ni": "rst_ni", "ready_o": ready}
+                    if not unpack_array(memory.initial).any():
+                        parameters["ALL_ZERO"] = "1'b1"
                 wires["write_address_i"] = _choice(
                     [(store.enable, store.address) for store in stores]
                 )

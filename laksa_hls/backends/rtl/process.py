@@ -10,7 +10,17 @@ from laksa_hls.backends.rtl.expressions import number, packed_type
 from laksa_hls.backends.rtl.handshake import Handshake
 from laksa_hls.backends.rtl.memories import Memories
 from laksa_hls.backends.rtl.signals import Net, Signals
-from laksa_hls.backends.rtl.views import Counter, Drive, Module, Pin, Registers, Signal
+from laksa_hls.backends.rtl.views import (
+    Constant,
+    Counter,
+    Drive,
+    Instance,
+    Module,
+    Pin,
+    Registers,
+    Section,
+    Signal,
+)
 from laksa_hls.backends.values import ValueNames, is_folded_shift
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.lanes import Lanes, lanes_of, unpack_array
@@ -28,9 +38,12 @@ WRITE_PINS = {"room": "i", "reserve": "o", "push": "o", "data": "o"}
 class ProcessModule:
     def __init__(self, name: str, process: Process, target: Target) -> None:
         self._pipeline = pipeline = process.pipeline
-        self._names = names = ValueNames(process, (name, f"u_{process.name}"))
-        self._signals = signals = Signals(pipeline, names)
+        gates = range(pipeline.issue * pipeline.loop.varies)
+        taken = (f"{role}{stage}" for stage in gates for role in ("advance", "leaves"))
+        self._names = names = ValueNames(process, (name, f"u_{process.name}", *taken))
         self._handshake = Handshake(pipeline)
+        self._signals = signals = Signals(pipeline, names, self._handshake)
+        self._adapters = Section("Between the channels and the loop")
         self._memories = Memories(name, names, signals)
         self._registers: dict[SSAValue, Net] = {}
         self.stems: dict[SSAValue, str] = {}
@@ -40,6 +53,8 @@ class ProcessModule:
         for port, channel in process.channels.items():
             roles = READ_PINS if port in pipeline.process.input_ports else WRITE_PINS
             suffixes = ["_blocks", *(f"_{role}_{side}" for role, side in roles.items())]
+            if not pipeline.is_exact or len(channel.initial_tokens):
+                suffixes += ["_offers", "_wanted", "_head", "_unused"]
             stem = self.stems[port] = names.namer.claim_with(names[port], suffixes)
             for role, side in roles.items():
                 kind = packed_type(channel.token) if role == "data" else "logic"
@@ -51,10 +66,11 @@ class ProcessModule:
             self._request(op)
         for section, _, ii, _ in pipeline.sections:
             if isinstance(section, laksa.SectionOp):
-                self._handshake.section(self._condition(section.guard, pipeline.issue), ii)
+                self._handshake.section(self._condition(section.guard, self._handshake.entry), ii)
         self._memories.instantiate(target)
+        self._handshake.wait_for(self._memories.readiness)
 
-        sections = [signals.state, *signals.stages, self._memories.section]
+        sections = [signals.state, self._adapters, *signals.stages, self._memories.section]
         sections = [*self._handshake.around(sections)]
         comments = [f"From {process.origin}.", self._summary()]
         if any(map(_may_be_constant_in_a_lane, pipeline.cycles)):
@@ -70,8 +86,14 @@ class ProcessModule:
     def _summary(self) -> str:
         pipeline = self._pipeline
         iis = ", ".join(f"II {section.ii}{section.place}" for section in pipeline.sections)
+        trips = pipeline.loop.trip_count
+        work = (
+            f"Steps {trips}, as data decides"
+            if pipeline.loop.varies
+            else f"Trip count {trips} a frame"
+        )
         return (
-            f"Trip count {pipeline.loop.trip_count} a frame, {iis}, "
+            f"{work}, {iis}, "
             f"depth {pipeline.stages}. An iteration issues in stage {pipeline.issue}."
         )
 
@@ -85,7 +107,7 @@ class ProcessModule:
                 crossing[stage].append(op)
         for stage in range(pipeline.stages):
             for op in starting[stage - 1]:
-                packed = isinstance(op, laksa.ReadOp | laksa.LoadOp)
+                packed = isinstance(op, laksa.ReadOp | laksa.LoadOp) and not laksa.is_early(op)
                 if packed and lanes_of(op.results[0]).signed and self._used_in(op, stage):
                     self._signals.unpack(op.results[0], stage)
             for op in starting[stage]:
@@ -107,6 +129,8 @@ class ProcessModule:
                 self._count(op, stage)
             case laksa.CountdownOp():
                 self._count_down(op, stage)
+            case laksa.ReadOp() if op.early:
+                self._prefetch(op, stage)
             case laksa.ReadOp():
                 stem = self.stems[op.port]
                 items.append(Drive(f"{stem}_pop_o", self._when(op.guard, stage)))
@@ -114,9 +138,14 @@ class ProcessModule:
                 signals.bind(op.result, stage + 1, signals.track(token))
             case laksa.WriteOp():
                 stem = self.stems[op.port]
-                token = Net(f"{stem}_data_o", lanes_of(op.value), packed=True)
+                data, pushes = self._primer(op) or (f"{stem}_data_o", f"{stem}_push_o")
+                token = Net(data, lanes_of(op.value), packed=True)
                 signals.drive(token, "cast", [signals.lanes(op.value, stage)], stage)
-                items.append(Drive(f"{stem}_push_o", self._when(op.guard, stage)))
+                push = self._when(op.guard, stage)
+                if op.kept:
+                    self._spare_slots(op, stage, f"{push} && !{stem}_push_o")
+                    push += f" && {self._condition(op.kept, stage)}"
+                items.append(Drive(pushes, push))
             case laksa.GetOp():
                 signals.bind(op.result, stage, self._register(op.register))
             case laksa.SetOp():
@@ -142,9 +171,64 @@ class ProcessModule:
         return self._handshake.live(stage) + ("" if condition == "1'b1" else f" && {condition}")
 
     def _request(self, op: laksa.ReadOp | laksa.WriteOp) -> None:
-        stem, guard = self.stems[op.port], self._condition(op.guard, self._pipeline.issue)
+        pipeline, stem = self._pipeline, self.stems[op.port]
+        stage = pipeline.cycles[op] if laksa.is_early(op) else pipeline.issue
         offer, take = list(READ_PINS if isinstance(op, laksa.ReadOp) else WRITE_PINS)[:2]
-        self._handshake.request(f"{stem}_blocks", guard, f"{stem}_{offer}_i", f"{stem}_{take}_o")
+        wires = f"{stem}_{offer}_i", f"{stem}_{take}_o"
+        is_primed = len(pipeline.process.initial_tokens(op.port))
+        if op.early if isinstance(op, laksa.ReadOp) else op.kept or is_primed:
+            wires = f"{stem}_offers", f"{stem}_wanted"
+        self._handshake.request(stage, f"{stem}_blocks", self._condition(op.guard, stage), *wires)
+
+    def _prefetch(self, op: laksa.ReadOp, stage: int) -> None:
+        signals, stem, lanes = self._signals, self.stems[op.port], lanes_of(op.result)
+        head = signals.declare(self._adapters, f"{stem}_head", lanes, packed=True)
+        wires = {"available_i": f"{stem}_available_i", "pop_o": f"{stem}_pop_o"}
+        wires |= {"data_i": f"{stem}_data_i", "holds_o": f"{stem}_offers"}
+        wires |= {"take_i": f"{stem}_wanted", "data_o": head.name}
+        self._adapt("laksa_prefetch", stem, {"WIDTH": lanes.total_bits}, wires)
+        self._adapters.items.append(Drive(f"{stem}_claim_o", f"{stem}_pop_o"))
+        signals.bind(op.result, stage, signals.track(head))
+
+    def _spare_slots(self, op: laksa.WriteOp, stage: int, is_unused: str) -> None:
+        stem = self.stems[op.port]
+        self._adapters.items.append(Signal("logic", f"{stem}_unused"))
+        self._signals.stages[stage].items.append(Drive(f"{stem}_unused", is_unused))
+        wires = {"room_i": f"{stem}_room_i", "reserve_o": f"{stem}_reserve_o"}
+        wires |= {"room_o": f"{stem}_offers", "reserve_i": f"{stem}_wanted"}
+        wires["unused_i"] = f"{stem}_unused"
+        self._adapt("laksa_spare_slots", stem, {"MOST": stage - self._pipeline.issue + 1}, wires)
+
+    def _primer(self, op: laksa.WriteOp) -> tuple[str, str] | None:
+        """If the port has initial tokens: the signals that take the loop's own."""
+        stem, lanes = self.stems[op.port], lanes_of(op.value)
+        if not len(tokens := self._pipeline.process.initial_tokens(op.port)):
+            return None
+        tail, pushes = (self._names.namer.claim(f"{stem}_{role}") for role in ("tail", "pushes"))
+        self._adapters.items += [Signal(packed_type(lanes), tail), Signal("logic", pushes)]
+        listed = ", ".join(number(element, lanes.bits) for element in tokens.ravel().tolist()[::-1])
+        table = self._names.namer.claim(f"{stem}_first")
+        self._adapters.items.append(
+            Constant(f"logic [{tokens.size * lanes.bits - 1}:0]", table, f"{{{listed}}}")
+        )
+        wires = {f"{role}_{side}": f"{stem}_{role}_{side}" for role, side in WRITE_PINS.items()}
+        wires |= {"room_o": f"{stem}_offers", "reserve_i": f"{stem}_wanted"}
+        wires |= {"push_i": pushes, "data_i": tail}
+        sizes: dict[str, int | str] = {"WIDTH": lanes.total_bits, "COUNT": len(tokens)}
+        self._adapt("laksa_primer", stem, sizes | {"TOKENS": table}, wires)
+        return tail, pushes
+
+    def _adapt(
+        self, module: str, stem: str, parameters: dict[str, int | str], wires: dict[str, str]
+    ) -> None:
+        name, clock = (
+            self._names.namer.claim(f"u_{stem}"),
+            {pin: pin for pin in ("clk_i", "rst_ni")},
+        )
+        self._adapters.items += [
+            Signal("logic", f"{stem}_offers, {stem}_wanted"),
+            Instance(module, name, parameters, clock | wires),
+        ]
 
     def _register(self, handle: SSAValue) -> Net:
         if handle not in self._registers:

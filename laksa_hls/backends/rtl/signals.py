@@ -12,6 +12,7 @@ from laksa_hls.backends.rtl.expressions import (
     scalar_type,
     sized,
 )
+from laksa_hls.backends.rtl.handshake import Handshake
 from laksa_hls.backends.rtl.views import Drive, Item, Registers, Section, Signal
 from laksa_hls.backends.segments import Lane, Pick, resolve, segments
 from laksa_hls.backends.values import COMPARISONS, Term, ValueNames, shifted_operands
@@ -31,7 +32,8 @@ class Net:
 
 
 class Signals:
-    def __init__(self, pipeline: Pipeline, names: ValueNames) -> None:
+    def __init__(self, pipeline: Pipeline, names: ValueNames, handshake: Handshake) -> None:
+        self._handshake = handshake
         self.state = Section("State")
         self.stages = [Section(f"Stage {stage}") for stage in range(pipeline.stages)]
         self._pipeline, self._names = pipeline, names
@@ -108,7 +110,7 @@ class Signals:
         self.stages[stage].items += self._registers[stage].values()
 
     def _enable(self, stage: int) -> str:
-        return "advance" if stage < self._pipeline.issue else ""
+        return self._handshake.advance(stage) if stage < self._pipeline.issue else ""
 
     def lanes(self, value: SSAValue, stage: int) -> list[Lane]:
         return resolve(value, lambda shuffle: self._pipeline.cycles[shuffle] == stage)

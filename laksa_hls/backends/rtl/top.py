@@ -50,6 +50,7 @@ def emit_rtl(design: Design, top: str | None = None) -> Rtl:
 
     items = (item for module in modules for section in module.sections for item in section.items)
     cores = {item.module for item in items if isinstance(item, Instance)}
+    cores |= {"laksa_ram"} if "laksa_state_ram" in cores else set()
     for core in sorted(cores - {module.name for module in modules}):
         name = f"rtl/{core}.sv"
         files[f"{core}.sv"] = (

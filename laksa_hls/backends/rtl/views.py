@@ -18,6 +18,14 @@ class Signal:
 
 
 @dataclass
+class Constant:
+    macro: ClassVar = "constant"
+    type: str
+    name: str
+    value: str
+
+
+@dataclass
 class Drive:
     """`target = value`, for each of `length` lanes."""
 
@@ -64,7 +72,7 @@ class Instance:
     """One of thousands, which gets no line for each connection."""
 
 
-Item = Signal | Drive | Registers | Counter | Instance
+Item = Signal | Constant | Drive | Registers | Counter | Instance
 
 
 @dataclass

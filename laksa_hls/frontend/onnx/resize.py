@@ -51,7 +51,7 @@ def resize(layer: Layer) -> Value:
     row_major(sizes.tolist())
 
     for axis, old, size, scale in zip(axes, olds, sizes, scales, strict=True):
-        places = np.round(_sources(transform, old, size, scale), 9)
+        places = np.round(_sources(transform, int(old), int(size), scale), 9)
         if is_early:
             rounding = "floor" if scale >= 1 else "ceil"
         places = np.clip(_NEAREST[rounding](places) if is_nearest else places, 0, old - 1)

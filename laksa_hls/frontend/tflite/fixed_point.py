@@ -22,10 +22,11 @@ class Factor(NamedTuple):
 
     @staticmethod
     def of(real: ArrayLike) -> "Factor":
-        if not np.all(np.abs(real) < 2**30):
+        reals = np.asarray(real)
+        if not np.all(abs(reals) < 2**30):
             raise InputError("its scales are too far apart for 32-bit arithmetic")
-        multiplier, shift = fixed_point(np.abs(real))
-        return Factor(np.where(np.less(real, 0), -multiplier, multiplier), shift)
+        multiplier, shift = fixed_point(abs(reals))
+        return Factor(np.where(reals < 0, -multiplier, multiplier), shift)
 
 
 def nearest(real: ArrayLike) -> Integers:

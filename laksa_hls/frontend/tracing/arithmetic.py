@@ -194,7 +194,7 @@ def remainder(x: Operand, y: Operand) -> Tensor:
 
 
 @composes(np.divmod)
-def divide_with_remainder(x: Operand, y: Operand) -> tuple[Any, Any]:
+def divide_with_remainder(x: Any, y: Any) -> tuple[Any, Any]:
     return np.floor_divide(x, y), np.remainder(x, y)
 
 

@@ -51,7 +51,7 @@ from laksa_hls.frontend.tracing.tensor import (
 
 _TRUTH = Range(0, 1)
 _FLOAT_DIGITS = 24
-_COMPARISONS = {
+_COMPARISONS: dict[str, Any] = {
     "eq": np.equal,
     "ne": np.not_equal,
     "lt": np.less,

@@ -67,7 +67,8 @@ def constant_elements(element: Element, at: Callable[[Index], Integers]) -> Inte
         index = at(bound.index)
         inside = inside & (index >= 0) & (index < bound.size)
     data = element.source.values  # type: ignore[union-attr]
-    return np.where(inside, data[np.where(inside, at(element.address), 0)], element.fill)
+    found = data[np.where(inside, at(element.address), 0)]
+    return np.asarray(np.where(inside, found, element.fill))
 
 
 def align(builder: Builder, spreads: list[Spread], points: int) -> tuple[list[Value], Integers]:

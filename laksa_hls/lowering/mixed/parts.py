@@ -123,7 +123,7 @@ def _can_travel(root: SSAValue, firing: Block) -> bool:
 
 
 def wants_planning(op: Operation) -> bool:
-    return isinstance(op, GenericOp | Reshaping)
+    return isinstance(op, GenericOp | Reshaping | dfg.PullFrameOp | dfg.PushFrameOp)
 
 
 def _can_be_planned(op: Operation) -> bool:

@@ -22,7 +22,7 @@ from laksa_hls.dialects.builtin import bit_width, is_float, shape_of
 from laksa_hls.dialects.dfg_bodies import II, Load, Loop, global_contents, global_of, initial_values
 from laksa_hls.dialects.emitter import Emitter
 from laksa_hls.dialects.traversal import blocks_of
-from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.bounds import has_fixed_trips, induction_range
 from laksa_hls.lowering.scalars import ScalarOp, lower_scalar
 
 Bits = tuple[int, ...]
@@ -120,7 +120,7 @@ class Parities:
         if isinstance(op, arith.ConstantOp):
             return [self._bits(op.result)]
         if isinstance(op, Loop):
-            return self._loop(op)
+            return self._loop(op) if has_fixed_trips(op) else None
         if op.name == "scf.if":
             return self._branch(op)
         bits = self._look_up(op) if isinstance(op, Load) else self._scalar(op)

@@ -1,37 +1,101 @@
-"""Gives every loop constant bounds. One whose bounds vary runs its most trips, under a branch."""
+"""Gives loops constant bounds: one whose bounds vary runs its most trips, under a branch.
 
+That keeps timing exact. A long loop whose bounds come from data, or one that moves tokens, instead
+keeps them, and takes just its own trips.
+"""
+
+import math
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from xdsl.dialects import affine, arith, scf
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.datapath.control import MAX_ITERATIONS
+from laksa_hls.dialects import dfg, laksa
 from laksa_hls.dialects.affine import MaxOp
 from laksa_hls.dialects.arith import predicate_of
-from laksa_hls.dialects.dfg_bodies import Loop, initial_values
+from laksa_hls.dialects.counts import Count, pack_counts
+from laksa_hls.dialects.dfg_bodies import II, TRIPS, UNROLL, Loop, initial_values, stated_trips
 from laksa_hls.dialects.emitter import INDEX, Emitter
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.sums import Sum
-from laksa_hls.dialects.traversal import terminator_of
+from laksa_hls.dialects.traversal import (
+    ancestors,
+    captured_values,
+    defining_op,
+    reachable,
+    terminator_of,
+)
 from laksa_hls.lowering.nests.intervals import Intervals
-from laksa_hls.lowering.processes.bounds import bound_operands, static_values, step_of
+from laksa_hls.lowering.processes.bounds import (
+    bound_operands,
+    has_fixed_trips,
+    static_values,
+    step_of,
+)
+from laksa_hls.lowering.processes.buffers import is_data
+
+_MOST_IDLE_TRIPS = 64
 
 
 def make_bounds_constant(root: Operation) -> None:
     intervals = Intervals()
     loops = (op for op in root.walk() if isinstance(op, Loop))
-    varying = [loop for loop in loops if static_values(bound_operands(loop)) is None]
+    varying = [loop for loop in loops if not has_fixed_trips(loop)]
     trips = [max(0, -(-intervals.longest_span(loop) // step_of(loop))) for loop in varying]
     for loop, most in zip(varying, trips, strict=True):
-        if most > MAX_ITERATIONS:
+        stated = stated_trips(loop)
+        most = int(min(most, stated.most))
+        if not _needs_fixed_trips(loop) and _takes_own_trips(loop, most):
+            bound = most if most <= MAX_ITERATIONS else math.inf
+            loop.attributes[TRIPS] = pack_counts([Count(min(stated.fewest, most), bound)])
+            _as_scf(loop)
+        elif most > MAX_ITERATIONS:
             raise error_at(
                 loop,
                 "this loop's bounds depend on data, and nothing limits its trips",
-                hint="hardware always runs the most trips, so cap the bound with arith.minsi",
+                hint="to unroll it or to give it stages, cap the bound with arith.minsi",
             )
-        _guard(loop, most)
+        else:
+            loop.attributes.pop(TRIPS, None)
+            _guard(loop, most)
+
+
+def _needs_fixed_trips(loop: Loop) -> bool:
+    has_stages = any(laksa.STAGE in op.attributes for op in loop.body.ops)
+    is_inside = any(II in outer.attributes for outer in ancestors(loop.parent_op()))
+    return has_stages or is_inside or UNROLL in loop.attributes
+
+
+def _takes_own_trips(loop: Loop, most: int) -> bool:
+    def sources(value: SSAValue) -> Sequence[SSAValue]:
+        owner = defining_op(value)
+        if isinstance(value, BlockArgument):
+            return bound_operands(owner) if isinstance(owner, Loop) else ()
+        return captured_values(owner) if owner else ()
+
+    def depends_on_data(value: SSAValue) -> bool:
+        inner = value.owner.walk() if isinstance(value.owner, Operation) else ()
+        results = (result for op in inner for result in op.results)
+        return is_data(value) or isinstance(value.owner, scf.WhileOp) or any(map(is_data, results))
+
+    moves_tokens = any(isinstance(op, dfg.AnyPullOp | dfg.AnyPushOp) for op in loop.walk())
+    is_worth = moves_tokens or most > _MOST_IDLE_TRIPS or TRIPS in loop.attributes
+    behind = reachable(bound_operands(loop), sources)
+    return most > MAX_ITERATIONS or (most > 0 and is_worth and any(map(depends_on_data, behind)))
+
+
+def _as_scf(loop: Loop) -> None:
+    if isinstance(loop, affine.ForOp):
+        writer, end = Emitter(loop), terminator_of(loop.body.block)
+        bounds = *_bounds(writer, loop), writer.constant(step_of(loop))
+        Rewriter.replace_op(end, scf.YieldOp(*end.operands))
+        new = writer.add(scf.ForOp(*bounds, initial_values(loop), loop.detach_region(loop.body)))
+        new.attributes = dict(loop.attributes)
+        Rewriter.replace_op(loop, [], new.results)
 
 
 class Bounds(NamedTuple):

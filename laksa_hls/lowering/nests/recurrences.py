@@ -14,7 +14,7 @@ from laksa_hls.dialects import kernel, laksa
 from laksa_hls.dialects.arith import constant_number
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.dfg import ProcessOp
-from laksa_hls.dialects.dfg_bodies import Loop
+from laksa_hls.dialects.dfg_bodies import AnyLoop, Loop, body_of
 from laksa_hls.dialects.emitter import Emitter
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.dialects.traversal import captured_values, is_unused
@@ -29,7 +29,7 @@ def shorten_recurrences(process: ProcessOp) -> None:
     ops = list(process.walk())
     if any(laksa.STAGE in op.attributes or laksa.SOURCE in op.attributes for op in ops):
         return
-    for block in [process.body.block, *(op.body.block for op in ops if isinstance(op, Loop))]:
+    for block in [process.body.block, *(body_of(op) for op in ops if isinstance(op, AnyLoop))]:
         if process.is_ancestor(block):
             _flatten_parities(block)
             if (cycles := Cycles(block)).longest > 0:

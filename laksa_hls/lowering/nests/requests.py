@@ -1,5 +1,6 @@
 """What a user asks of a loop: `laksa.unroll`, `laksa.ii`, and the stages of `laksa.pipeline`."""
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, UnitAttr, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineExpr
@@ -9,6 +10,7 @@ from laksa_hls.dialects.dfg_bodies import (
     II,
     SIDE_BY_SIDE,
     UNROLL,
+    AnyLoop,
     Load,
     Loop,
     Store,
@@ -18,7 +20,7 @@ from laksa_hls.dialects.emitter import Emitter
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.sums import Sum
 from laksa_hls.dialects.traversal import ancestors, terminator_of
-from laksa_hls.lowering.processes.bounds import bound_operands, induction_range, static_values
+from laksa_hls.lowering.processes.bounds import has_fixed_trips, induction_range
 from laksa_hls.lowering.processes.unrolling import copy_body, unroll
 from laksa_hls.transforms.pipelining import markers
 from laksa_hls.transforms.pipelining.verifier import verify_schedule
@@ -33,7 +35,7 @@ def take_given_stages(root: Operation) -> None:
     for number, loop in enumerate(markers.marked_loops(root)):
         schedule = markers.read_schedule(loop)
         verify_schedule(loop, schedule)
-        if UNROLL in loop.attributes or any(isinstance(op, Loop) for op in loop.body.walk()):
+        if UNROLL in loop.attributes or any(isinstance(op, AnyLoop) for op in loop.body.walk()):
             message = (
                 "a loop that keeps its stages in hardware can hold no loop, and is not unrolled"
             )
@@ -41,7 +43,7 @@ def take_given_stages(root: Operation) -> None:
         ii = loop.attributes.get(II, laksa.integer(1))
         markers.remove_markers(loop)
         loop.attributes[II] = ii
-        if static_values(bound_operands(loop)) is not None and len(induction_range(loop)) < 2:
+        if has_fixed_trips(loop) and len(induction_range(loop)) < 2:
             continue  # no trip overlaps another, and the loop will be gone
         for position, (op, stage) in enumerate(schedule):
             if stage > _MOST_CYCLES:
@@ -57,12 +59,15 @@ def unroll_as_asked(root: Operation) -> None:
         for name in (name for name in (II, UNROLL) if name in op.attributes):
             _check_request(op, name)
     for op in list(root.walk(region_first=True)):
-        if isinstance(op, Loop):
+        is_unrolled = any(II in outer.attributes for outer in ancestors(op.parent_op()))
+        if isinstance(op, scf.WhileOp) and is_unrolled:
+            raise error_at(op, f"a while loop cannot be unrolled, as the {II} around it asks")
+        if isinstance(op, Loop) and has_fixed_trips(op):
             indices, asked = induction_range(op), op.attributes.pop(UNROLL, None)
             factor = (
                 asked.value.data if isinstance(asked, IntegerAttr) else len(indices) if asked else 1
             )
-            if any(II in outer.attributes for outer in ancestors(op.parent_op())):
+            if is_unrolled:
                 factor = len(indices)
             if factor > 1 and indices:
                 _unroll_by(op, indices, min(factor, len(indices)))

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from xdsl.dialects import arith, memref
+import numpy as np
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -17,6 +18,8 @@ from laksa_hls.dialects.dfg_bodies import (
     Branch,
     Loop,
     Yield,
+    body_of,
+    carried_values,
     global_contents,
     global_of,
     initial_values,
@@ -24,7 +27,12 @@ from laksa_hls.dialects.dfg_bodies import (
 from laksa_hls.dialects.emitter import Emitter
 from laksa_hls.dialects.lanes import Integers, Lanes, pack_array
 from laksa_hls.dialects.locations import error_at
-from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.bounds import (
+    bound_operands,
+    has_fixed_trips,
+    induction_range,
+    step_of,
+)
 from laksa_hls.lowering.processes.buffers import writers_of
 from laksa_hls.lowering.processes.operations import Operations
 from laksa_hls.lowering.processes.scope import Scope
@@ -54,7 +62,10 @@ def run_set_up(process: dfg.ProcessOp) -> None:
     if loop is None:
         return
     for op in (inner for outer in ops if outer is not loop for inner in outer.walk()):
-        if isinstance(op, dfg.AnyPullOp | dfg.AnyPushOp):
+        is_ahead = ops.index(process.body.block.find_ancestor_op_in_block(op) or op) < ops.index(
+            loop
+        )
+        if isinstance(op, dfg.AnyPullOp) or (isinstance(op, dfg.AnyPushOp) and not is_ahead):
             raise error_at(
                 op, f"{op.name} must be inside the dfg.loop, so that every firing is alike"
             )
@@ -64,10 +75,15 @@ def run_set_up(process: dfg.ProcessOp) -> None:
     buffers = [
         op.results[0] for op in ahead if isinstance(op, Allocation) and writers_of(op.results[0])
     ]
-    if not buffers:
+    pushes = [inner for op in ahead for inner in op.walk() if isinstance(inner, dfg.AnyPushOp)]
+    if not (buffers or pushes):
         return
     evaluation = _Evaluation()
     evaluation.run(ahead)
+    for port, lanes in evaluation.pushed.items():
+        if len(set(map(len, lanes))) > 1:
+            raise error_at(pushes[0], "the initial tokens must be whole, with all their lanes")
+        process.set_initial_tokens(port, np.transpose(lanes).ravel().tolist())
     for buffer in buffers:
         _set_initial(buffer, evaluation.numbers(buffer))
     for op in reversed(ahead):
@@ -99,6 +115,8 @@ class _Evaluation:
         self._scope = Scope(self._builder)
         self._operations = Operations(self._builder, self._scope, None)
         self._steps = 0
+        self.pushed: dict[SSAValue, list[list[int]]] = {}
+        """By port and lane."""
 
     def numbers(self, value: SSAValue) -> Integers:
         known = self._builder.wrap(
@@ -116,18 +134,41 @@ class _Evaluation:
                 raise error_at(op, message, hint="give a memref.global its initial value instead")
             if isinstance(op, Yield):
                 return [self._operations.value(value) for value in op.operands]
-            if isinstance(op, Loop):
+            if isinstance(op, scf.WhileOp):
+                carried = [TRUE, *map(self._operations.value, initial_values(op))]
+                while number(carried[0]):
+                    self._bind(carried_values(op), carried[1 : 1 + len(op.arguments)])
+                    carried = self.run(body_of(op).ops)
+                self._bind(op.results, carried[1:])
+            elif isinstance(op, Loop):
                 carried = [self._operations.value(value) for value in initial_values(op)]
-                for index in induction_range(op):
+                for index in self._indices(op):
                     self._bind(op.body.block.args, [constant(index), *carried])
                     carried = self.run(op.body.block.ops)
                 self._bind(op.results, carried)
+            elif isinstance(op, dfg.AnyPushOp):
+                self._push(op)
             elif isinstance(op, Branch):
                 taken = op.regions[not number(self._operations.condition(op))]
                 self._bind(op.results, self.run(taken.block.ops) if taken.blocks else [])
             else:
                 self._operations.lower(Run([Guarded(op, ())]), TRUE)
         return []
+
+    def _push(self, op: dfg.AnyPushOp) -> None:
+        token = dfg.port_type(op.port)
+        lanes = self.pushed.setdefault(op.port, [[] for _ in range(token.lanes)])
+        if op.indices:
+            place = [int(self.numbers(index)[0]) for index in op.indices]
+            lanes = [lanes[int(np.ravel_multi_index(place, token.shape, mode="clip"))]]
+        for lane, element in zip(lanes, self.numbers(op.value).tolist(), strict=True):
+            lane.append(element)
+
+    def _indices(self, loop: Loop) -> range:
+        if has_fixed_trips(loop):
+            return induction_range(loop)
+        start, stop = (int(self.numbers(bound)[0]) for bound in bound_operands(loop))
+        return range(start, stop, step_of(loop))
 
     def _bind(self, sources: Iterable[SSAValue], values: Iterable[Value]) -> None:
         for source, value in zip(sources, values, strict=True):

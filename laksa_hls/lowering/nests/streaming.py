@@ -15,8 +15,8 @@ from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.lowering.processes.accesses import RamAccess, ram_accesses
 from laksa_hls.lowering.processes.buffers import element_count
-from laksa_hls.lowering.processes.counters import lower_firing
 from laksa_hls.lowering.processes.elements import flat_position
+from laksa_hls.lowering.processes.firings import lower_firing
 from laksa_hls.lowering.stages import MAX_TOKEN_BITS
 from laksa_hls.targets import Target
 
@@ -36,8 +36,8 @@ def usages(process: dfg.ProcessOp, target: Target) -> dict[SSAValue, Usage]:
     scratch = dfg.ProcessOp("trial", [], [])
     scratch.location = process.location
     operations = lower_firing(scratch, target, list(process.body.block.ops), is_trial=True)
-    builder, found = operations.builder, {}
-    for ram in operations.rams:
+    builder, found = operations.builder, dict[SSAValue, Usage]()
+    for ram in () if builder.loop.varies else operations.rams:
         addresses = [flat_position(builder, site.indices, site.shape) for site in ram.sites]
         made = ram_accesses(
             builder, Control(builder.loop), list(zip(ram.sites, addresses, strict=True))

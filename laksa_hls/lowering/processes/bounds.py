@@ -5,16 +5,20 @@ from xdsl.ir import SSAValue
 
 from laksa_hls.dialects.affine import evaluate_map
 from laksa_hls.dialects.constants import SCALARS
-from laksa_hls.dialects.dfg_bodies import Loop
+from laksa_hls.dialects.dfg_bodies import AnyLoop, Loop
 from laksa_hls.dialects.locations import error_at
 
 static_value, static_values = SCALARS.value, SCALARS.values
 
 
+def has_fixed_trips(loop: AnyLoop) -> bool:
+    return isinstance(loop, Loop) and static_values(bound_operands(loop)) is not None
+
+
 def induction_range(loop: Loop) -> range:
     """The values that the loop's index takes."""
     bounds = static_values(bound_operands(loop))
-    assert bounds is not None, "every loop has been given constant bounds"
+    assert bounds is not None, "its trips are fixed"
     if isinstance(loop, affine.ForOp):
         count = len(loop.lowerBoundOperands)
         start = max(evaluate_map(loop.lowerBoundMap.data, bounds[:count]))

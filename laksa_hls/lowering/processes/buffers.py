@@ -9,7 +9,15 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import shape_of
-from laksa_hls.dialects.dfg_bodies import INITIAL, Allocation, Load, Store, View
+from laksa_hls.dialects.dfg_bodies import (
+    INITIAL,
+    Allocation,
+    AnyLoop,
+    Load,
+    Store,
+    View,
+    carried_values,
+)
 from laksa_hls.dialects.lanes import Integers, unpack_array
 from laksa_hls.dialects.traversal import operands_behind, reachable
 
@@ -71,9 +79,10 @@ def needs_ram(buffer: SSAValue) -> bool:
     if IN_RAM in buffer.owner.attributes or size > MOST_REGISTER_ELEMENTS:
         return True
     indices = (index for op in users if isinstance(op, Load | Store) for index in op.indices)
-    return size > _MOST_PICKED_BY_DATA and any(map(_is_data, reachable(indices, operands_behind)))
+    return size > _MOST_PICKED_BY_DATA and any(map(is_data, reachable(indices, operands_behind)))
 
 
-def _is_data(value: SSAValue) -> bool:
-    is_carried = isinstance(value, BlockArgument) and value.index > 0
+def is_data(value: SSAValue) -> bool:
+    loop = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    is_carried = isinstance(loop, AnyLoop) and value in carried_values(loop)
     return is_carried or isinstance(value.owner, Load | dfg.AnyPullOp)

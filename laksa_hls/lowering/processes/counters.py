@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
 from laksa_hls.datapath.adders import weighted_sum
@@ -13,25 +11,20 @@ from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.control import MAX_ITERATIONS
 from laksa_hls.datapath.nest import Nest
 from laksa_hls.datapath.values import FALSE, TRUE, Value, number
-from laksa_hls.dialects import laksa
-from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.dfg import ProcessOp
-from laksa_hls.dialects.dfg_bodies import II, index_name, initial_values
-from laksa_hls.dialects.locations import error_at, location_of
-from laksa_hls.errors import Note
-from laksa_hls.lowering.processes.buffers import element_count
+from laksa_hls.dialects.dfg_bodies import Loop, body_of, index_name
+from laksa_hls.dialects.locations import error_at
 from laksa_hls.lowering.processes.cycles import STAGE, Cycles
 from laksa_hls.lowering.processes.operations import Operations
 from laksa_hls.lowering.processes.scope import Scope
-from laksa_hls.lowering.processes.steps import Layout, Repeat, Run, Transfer, lay_out
-from laksa_hls.lowering.processes.storage import signed_range
+from laksa_hls.lowering.processes.steps import Layout, Repeat, Run, lay_out
+from laksa_hls.lowering.processes.trips import Carried, request_ii
 from laksa_hls.targets import Target
 
 
-def lower_firing(
+def lower_counted_firing(
     process: ProcessOp, target: Target, ops: Sequence[Operation], *, is_trial: bool = False
 ) -> Operations:
-    """Lowers `ops` into `process`, all but what waits for `Operations.finish`."""
     firing = lay_out(ops)
     if firing.steps > MAX_ITERATIONS:
         message = f"a firing would take {firing.steps:,} steps; the limit is {MAX_ITERATIONS:,}"
@@ -62,7 +55,7 @@ class _Walk:
 
     def nest(self, outermost: Repeat | None, around: Layout, enable: Value) -> Nest:
         loops = list(_chain(outermost))
-        indices = [repeat.loop.body.block.args[0] for repeat in loops]
+        indices = [body_of(repeat.loop).args[0] for repeat in loops]
         extents = [len(repeat.indices) for repeat in loops]
         steps = (loops[-1].body if loops else around).steps
         names = [index_name(repeat.loop) for repeat in loops]
@@ -104,28 +97,6 @@ class _Walk:
         """The first or the last step of the loops from `depth` inwards."""
         edge = (nest.last if last else nest.first)(depth, len(nest.extents))
         return self._builder.all_of(nest.enable, edge)
-
-    def _request_ii(self, repeat: Repeat, during: Value) -> None:
-        loop, steps = repeat.loop, repeat.body.steps
-        flat: laksa.FlatLoopOp | laksa.SectionOp = self._builder.loop
-        if repeat in self._sections:
-            flat = self._operations.sections[loop] = self._builder.section(during)
-            for op in (op for op in loop.body.ops if laksa.SOURCE in op.attributes):
-                flat.attributes[laksa.SOURCE] = op.attributes[laksa.SOURCE]
-        if not isinstance(asked := loop.attributes.get(II), IntegerAttr):
-            return
-        has_stages = any(laksa.STAGE in op.attributes for op in loop.body.walk())
-        if steps > (1 if has_stages else asked.value.data):
-            moves = [op for op in loop.body.walk() if isinstance(op, Transfer)]
-            port = max((op.port for op in moves), key=[op.port for op in moves].count)
-            raise error_at(
-                loop,
-                f"II {asked.value.data} cannot be met: "
-                f"each trip moves {steps} tokens through the port %{port.name_hint}",
-                notes=[Note("one moves here", location_of(op)) for op in moves if op.port is port],
-                hint=f"II {steps} suits the port" + ", in a loop without stages" * has_stages,
-            )
-        flat.wanted_ii, flat.location = laksa.integer(asked.value.data // steps), loop.location
 
     def _regular(self, repeat: Repeat, nest: Nest, depth: int) -> None:
         trips = _Trips(
@@ -181,46 +152,22 @@ class _Walk:
     def _repeat(self, repeat: Repeat, trips: "_Trips", lower_body: Callable[[], None]) -> None:
         builder, scope, loop = self._builder, self._scope, repeat.loop
         builder.location = loop.location
-        self._request_ii(repeat, trips.during)
+        assert isinstance(loop, Loop)
+        if repeat in self._sections:
+            self._operations.sections[loop] = builder.section(trips.during)
+        request_ii(repeat, self._operations.sections.get(loop, builder.loop))
         index, *arguments = loop.body.block.args
         if index.uses:
             scaled = weighted_sum(builder, [(trips.trip(), repeat.indices.step)])
             scope.bind(index, builder.compute("add", scaled, repeat.indices.start))
-
-        # On a long way round, the last trip leaves a constant for the next first, as a reset would.
         is_tight = (
             bool(arguments) and not repeat.varies and Cycles(loop.body.block).longest >= STAGE
         )
-        registers, restarts = [], list[Value | None]()
-        for argument, initial in zip(arguments, initial_values(loop), strict=True):
-            name, bits = argument.name_hint or "carried", bit_width(argument.type)
-            needed_in = trips.start() if repeat.body.steps == 1 else None
-            start = builder.wrap(scope.value(initial, needed_in), bits, signed=True)
-            fixed = number(start) if is_tight else None
-            contents = None if fixed is None else np.full(element_count(argument), fixed)
-            registers.append(
-                builder.register(name, element_count(argument), signed_range(bits), contents)
-            )
-            restarts.append(None if fixed is None else start)
-            held = builder.get(registers[-1])
-            scope.bind(
-                argument, builder.select(trips.first(), start, held) if fixed is None else held
-            )
-
+        start = trips.start if repeat.body.steps == 1 else lambda: None
+        carried = Carried(builder, scope, loop, trips.first, start, restarts=is_tight)
         lower_body()
-
-        builder.location = loop.location
-        yielded = list(loop.body.block.ops)[-1].operands
-        for register, restart, source, result in zip(
-            registers, restarts, yielded, loop.results, strict=True
-        ):
-            value = scope.value(source, trip_end := trips.trip_end())
-            builder.set(
-                register,
-                builder.select(trips.end(), restart, value) if restart else value,
-                trip_end,
-            )
-            scope.bind(result, value, trips.end())
+        if arguments:
+            carried.finish(trips.trip_end(), trips.end)
 
 
 class _Trips(NamedTuple):

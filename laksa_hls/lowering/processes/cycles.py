@@ -9,11 +9,21 @@ from typing import TypeAlias
 
 import networkx as nx
 from xdsl.dialects import affine, arith
+from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from laksa_hls.dialects.affine import without_symbols
 from laksa_hls.dialects.builtin import is_float
-from laksa_hls.dialects.dfg_bodies import Branch, Load, Loop, Store, accessed
+from laksa_hls.dialects.dfg_bodies import (
+    AnyLoop,
+    Branch,
+    Load,
+    Loop,
+    Store,
+    accessed,
+    carried_values,
+    outcomes_of,
+)
 from laksa_hls.dialects.sums import Sum, linear
 from laksa_hls.dialects.traversal import blocks_of, captured_values, terminator_of
 from laksa_hls.lowering.processes.bounds import step_of
@@ -46,6 +56,11 @@ def delay_of(op: Operation) -> float:
     return 1 if isinstance(op, Branch) else _DELAYS.get(name, STAGE)
 
 
+def is_quick(op: Operation) -> bool:
+    """Whether it is surely just logic, with no register of its own."""
+    return delay_of(op) < STAGE or isinstance(op, UnrealizedConversionCastOp)
+
+
 def straight_ops(block: Block) -> list[Operation]:
     """Those that run in one pass through it: with its branches, but without its loops' bodies."""
     ops: list[Operation] = []
@@ -62,12 +77,13 @@ class Cycles:
     def __init__(self, block: Block) -> None:
         self._ops, self._loop = straight_ops(block), block.parent_op()
         self._own = set[object](self._ops)
-        carried = block.args[1:] if isinstance(self._loop, Loop) else ()
+        loop = self._loop if isinstance(self._loop, AnyLoop) else None
+        carried = carried_values(loop) if loop else ()
         self._arrivals: dict[SSAValue, dict[_State, float]] = {
             state: {state: 0} for state in carried
         }
         updates: list[tuple[_State, SSAValue]] = []
-        updates += zip(carried, terminator_of(block).operands if carried else (), strict=True)
+        updates += zip(carried, outcomes_of(loop) if loop else (), strict=False)
         updates += [(self._element(op), op.value) for op in self._ops if isinstance(op, Store)]
         self._stored = {state for state, _ in updates}
         self.note(self._ops)

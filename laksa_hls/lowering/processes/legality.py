@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import memref, tensor
+from xdsl.dialects import memref, scf, tensor
 from xdsl.dialects.builtin import MemRefType, UnrealizedConversionCastOp
 from xdsl.ir import Attribute, Operation
 
@@ -31,6 +31,11 @@ def _check_types(op: Operation) -> None:
         initial_values(op)
     ):
         raise error_at(op, f"{op.name} must yield a value for each of its results")
+    if isinstance(op, dfg.PullFrameOp | dfg.PushFrameOp):
+        message = f"{op.name} must be its port's only use, and stand in no loop or branch"
+        raise error_at(op, message)
+    if isinstance(op, scf.WhileOp):
+        _check_while(op)
     if isinstance(op, UnrealizedConversionCastOp) and (
         len(op.results) != 1 or _layouts(op.operand_types) != _layouts(op.result_types)
     ):
@@ -39,6 +44,19 @@ def _check_types(op: Operation) -> None:
         raise error_at(op, f"{op.result.type} does not have {len(op.elements)} elements")
     if isinstance(op, View) and element_count(op.operands[0]) != element_count(op.results[0]):
         raise error_at(op, f"{op.name} must keep the number of elements")
+
+
+def _check_while(loop: scf.WhileOp) -> None:
+    before, after = (region.block for region in loop.regions)
+    test, end = before.last_op, after.last_op
+    if not isinstance(test, scf.ConditionOp) or not isinstance(end, scf.YieldOp):
+        raise error_at(loop, "the regions of scf.while end in scf.condition and in scf.yield")
+    if not test.operand_types[1:] == after.arg_types == loop.result_types:
+        raise error_at(test, "scf.condition must pass a value for each result of its loop")
+    if not end.operand_types == before.arg_types == loop.operand_types:
+        raise error_at(end, "scf.while must yield a value for each that it starts with")
+    if any(isinstance(type, MemRefType) for type in loop.operand_types):
+        raise error_at(loop, "scf.while cannot choose between memrefs; use tensors")
 
 
 def _layouts(types: Sequence[Attribute]) -> list[tuple[tuple[int, ...], int]]:

@@ -25,6 +25,7 @@ from laksa_hls.dialects.dfg_bodies import (
     Allocation,
     Branch,
     Load,
+    Loop,
     Store,
     View,
     accessed,
@@ -60,13 +61,15 @@ class Operations:
         self._is_folding = firing is None
         self._scope = scope
         self._runs = {op: run for run in (firing.runs() if firing else ()) for op, _ in run.ops}
-        self._transfers = Transfers(builder)
+        self.transfers = Transfers(builder)
         self._buffers: dict[SSAValue, Ram | LaneBuffer] = {}
         self.on_dsps: list[Operation] = []
         self.sections: dict[Operation, laksa.SectionOp] = {}
         """Of each innermost loop, if there are several."""
         self.triangular: list[Operation] = []
         """The loops that take only their own trips, though their bounds vary."""
+        self.has_trips: dict[Operation, Value] = {}
+        """Of each loop whose bounds come from data."""
         self._step: Value = TRUE
         self._fleeting = False
         """Whether the operation at hand has read something that may change after this step."""
@@ -77,12 +80,17 @@ class Operations:
 
     def lower(self, run: Run, step: Value) -> None:
         self._step = step
+        for buffer in self._buffers.values() if self.builder.loop.varies else ():
+            if isinstance(buffer, LaneBuffer):
+                buffer.start_step()
         for op, path in run.ops:
             self.builder.location = op.location
             self.builder.marks = marks_of(op)
             self._fleeting, mark = False, self.builder.mark
             for result, value in zip(op.results, self._lower(op, path), strict=False):
-                self._scope.bind(result, value, step if self._fleeting else None)
+                is_data = isinstance(value, Wire) or value.row is not None
+                is_fleeting = is_data if self.builder.loop.varies else self._fleeting
+                self._scope.bind(result, value, step if is_fleeting else None)
             if self.builder.multiplies_since(mark):
                 self.on_dsps.append(op)
         self.builder.marks = {}
@@ -92,7 +100,7 @@ class Operations:
         for buffer in self._buffers.values():
             if isinstance(buffer, LaneBuffer):
                 buffer.finish()
-        self._transfers.finish()
+        self.transfers.finish()
         connect_rams(self.builder, self.rams, replicate=replicate)
 
     def _lower(self, op: Operation, path: Path) -> list[Value]:
@@ -106,7 +114,7 @@ class Operations:
         if isinstance(op, dfg.AnyPullOp):
             return self._pull(op, self._moment(path))
         if isinstance(op, dfg.AnyPushOp):
-            self._transfers.push(op, self._moment(path), self._lane(op), self.value(op.value))
+            self.transfers.push(op, self._moment(path), self._lane(op), self.value(op.value))
         elif isinstance(op, Store):
             buffer, shape = self._buffers[buffers.root_of(op.memref)], shape_of(op.memref.type)
             indices, stored = self._indices(op, shape), self.value(op.value)
@@ -184,7 +192,7 @@ class Operations:
         if len(indices) != len(shape):
             raise error_at(op, f"{op.name} needs {len(shape)} indices, not {len(indices)}")
         # Under a branch, an index that is always out of bounds may never be used.
-        if not any(isinstance(outer, Branch) for outer in ancestors(op)):
+        if not any(isinstance(outer, Branch) or outer in self.has_trips for outer in ancestors(op)):
             for dimension, (index, extent) in enumerate(zip(indices, shape, strict=True)):
                 if index.range.high < 0 or index.range.low >= extent:
                     message = f"the index lies outside dimension {dimension}, of size {extent}"
@@ -197,8 +205,14 @@ class Operations:
         shape = dfg.port_type(op.port).shape
         return flat_position(self.builder, self._indices(op, shape), shape)
 
-    def condition(self, branch: Branch) -> Value:
+    def condition_in(self, step: Value, path: Path) -> Value:
+        self._step = step
+        return self._moment(path).condition(self.builder)
+
+    def condition(self, branch: Branch | Loop) -> Value:
         builder = self.builder
+        if isinstance(branch, Loop):
+            return self.has_trips[branch]
         if isinstance(branch, scf.IfOp):
             return builder.wrap(self.value(branch.cond), 1, signed=False)
         space, holds = branch.condition.data, []
@@ -223,7 +237,7 @@ class Operations:
         return [self.builder.select(condition, *map(self.value, pair)) for pair in pairs]
 
     def _pull(self, op: dfg.AnyPullOp, moment: Moment) -> list[Value]:
-        token = self._transfers.pull(op, moment, self._lane(op))
+        token = self.transfers.pull(op, moment, self._lane(op))
         if buffers.is_mutable(op.result):
             self._add_lane_buffer(op.result).assign(token, moment)
             return []

@@ -7,7 +7,7 @@ which leaves the RAM's own latency out of a recurrence.
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from laksa_hls.analysis.dependences import dependence_distance
 from laksa_hls.datapath.builder import Builder, State
 from laksa_hls.datapath.values import TRUE, Value
 from laksa_hls.dialects import laksa
+from laksa_hls.dialects.dfg_bodies import Load
 from laksa_hls.dialects.lanes import Integers
+from laksa_hls.dialects.traversal import operands_behind, reachable
 from laksa_hls.lowering.processes.accesses import RamAccess
+from laksa_hls.lowering.processes.buffers import is_data
 from laksa_hls.lowering.processes.ram import Site
 from laksa_hls.lowering.processes.storage import signed_range
 
@@ -193,10 +196,16 @@ def _read_ports(loads: list[RamAccess]) -> list[list[RamAccess]]:
     ports: list[list[RamAccess]] = []
     for load in loads:
         for port in ports:
-            is_early = load.is_known or load.address is port[0].address
+            is_early = load.is_known or load.address is port[0].address or _is_counted(load)
             if is_early and all(not load.meets(other) or load.same_word(other) for other in port):
                 port.append(load)
                 break
         else:
             ports.append([load])
     return ports
+
+
+def _is_counted(load: RamAccess) -> bool:
+    """Whether its address comes from loop indices alone, in a loop where those are registers."""
+    behind = reachable(cast(Load, load.site.op).indices, operands_behind)
+    return not load.pattern.is_in_order and not any(map(is_data, behind))

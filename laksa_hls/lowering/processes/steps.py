@@ -6,23 +6,39 @@ that would move two tokens through one port at once, or both use one RAM.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import arith, memref
+from xdsl.ir import Block, Operation, SSAValue
 
 from laksa_hls.dialects import dfg
-from laksa_hls.dialects.dfg_bodies import SIDE_BY_SIDE, Branch, Load, Loop, Store, Yield, accessed
+from laksa_hls.dialects.dfg_bodies import (
+    SIDE_BY_SIDE,
+    Allocation,
+    AnyLoop,
+    Branch,
+    Load,
+    Loop,
+    Store,
+    Yield,
+    accessed,
+    body_of,
+    stated_trips,
+)
 from laksa_hls.dialects.lanes import Integers
-from laksa_hls.lowering.processes.bounds import induction_range, static_values
-from laksa_hls.lowering.processes.buffers import needs_ram, root_of
+from laksa_hls.dialects.traversal import ancestors, blocks_of, reachable, terminator_of
+from laksa_hls.lowering.processes.bounds import has_fixed_trips, induction_range, static_values
+from laksa_hls.lowering.processes.buffers import is_mutable, needs_ram, root_of
+from laksa_hls.lowering.processes.cycles import is_quick
 from laksa_hls.lowering.processes.triangles import Indices, deciding_loops, trips_of
 
-Path = tuple[tuple[Branch, bool], ...]
-"""The branches around an operation, outermost first, and whether it is on their `then` side."""
+Path = tuple[tuple[Branch | Loop, bool], ...]
+"""The branches around an operation, outermost first, and whether it is on their `then` side. A loop
+whose bounds come from data is also a branch, on whether it has any trip."""
 
 _MOST_LAPS = 2048
 """In one table, which is made of LUTs."""
@@ -59,9 +75,11 @@ class Run:
 
 @dataclass(eq=False)
 class Repeat:
-    loop: Loop
+    loop: AnyLoop
     indices: range
+    """Empty if data decides."""
     body: "Layout"
+    path: Path = ()
     start: int = 0
     total: int | None = None
     """Its steps, if it is the outermost loop that decides the trips of loops within it."""
@@ -115,7 +133,7 @@ class Layout:
 
 
 def lay_out(ops: Iterable[Operation], path: Path = ()) -> Layout:
-    parts = _split(list(_without_branches(ops, path)))
+    parts = _split(list(_without_branches(ops, path)), _counted)
     steps = 0
     previous: Run | Repeat | None = None
     step_is_shared = False
@@ -132,13 +150,71 @@ def lay_out(ops: Iterable[Operation], path: Path = ()) -> Layout:
     return Layout(parts, max(steps, 1))
 
 
+def _counted(loop: AnyLoop, path: Path) -> Repeat:
+    assert isinstance(loop, Loop)
+    _shorten(repeat := Repeat(loop, induction_range(loop), lay_out(loop.body.block.ops, path)))
+    return repeat
+
+
+def lay_out_apart(ops: Iterable[Operation], path: Path = ()) -> Layout:
+    """For a firing that varies. No step is shared, and a loop has those of one trip."""
+    parts = _split(list(_without_branches(ops, path)), _varying)
+    for run in (part for part in parts if isinstance(part, Run)):
+        run.steps = int(not all(_takes_no_step(op) for op, _ in run.ops))
+    parts += [Run()] * (not any(part.steps for part in parts))
+    return Layout(parts, sum(part.steps for part in parts))
+
+
+def _varying(loop: AnyLoop, path: Path) -> Repeat:
+    indices, inside = range(0), path
+    if isinstance(loop, Loop) and has_fixed_trips(loop):
+        indices = induction_range(loop)
+    elif isinstance(loop, Loop) and not stated_trips(loop).fewest:
+        inside = (*path, (loop, True))
+    body = lay_out_apart(body_of(loop).ops, inside)
+    return Repeat(loop, indices, body, path, total=body.steps)
+
+
+def _takes_no_step(op: Operation) -> bool:
+    if isinstance(op, Branch):
+        return not op.results
+    is_named = arith.ConstantOp | Allocation | memref.GetGlobalOp | memref.DeallocOp
+    return isinstance(op, is_named)
+
+
+def _is_late(pull: Guarded, run: Run) -> bool:
+    """Whether its conditions wait for something in `run`. A step must know what it takes."""
+    own = {op for op, _ in run.ops}
+    stored = {root_of(accessed(op)) for op in own if isinstance(op, Store)}
+
+    def sources(op: Operation) -> list[Operation]:
+        ends = [terminator_of(block) for block in blocks_of(op)]
+        values = (value for user in (op, *ends) for value in user.operands)
+        return [
+            value.owner
+            for value in values
+            if isinstance(value.owner, Operation) and value.owner in own
+        ]
+
+    def is_slow(op: Operation) -> bool:
+        if isinstance(op, Load):
+            root = root_of(accessed(op))
+            is_table = isinstance(root.owner, arith.ConstantOp) or not is_mutable(root)
+            return is_table or needs_ram(root) or root in stored
+        return isinstance(op, dfg.AnyPullOp) or not is_quick(op)
+
+    tests = (value for branch, _ in pull.path for value in branch.operands)
+    roots = (value.owner for value in tests if isinstance(value.owner, Operation))
+    return any(map(is_slow, reachable((op for op in roots if op in own), sources)))
+
+
 def _shorten(root: Repeat) -> None:
     """Lets the loops whose trips follow from the indices of `root` and those in it take just those.
 
     The deepest keep their most trips if the tables of laps would be too long.
     """
     inner = dict(root.body.repeats())
-    deciding = {repeat: deciding_loops(repeat.loop) for repeat in inner}
+    deciding = {repeat: deciding_loops(cast(Loop, repeat.loop)) for repeat in inner}
     loops = {root.loop, *(repeat.loop for repeat in inner)}
     if not any(root.loop in found for found in deciding.values()):
         return
@@ -169,7 +245,7 @@ def _steps(
         return np.ones(count, np.int64)
     trips = np.full(count, len(part.indices))
     if part in varying:
-        trips = trips_of(part.loop, indices, count)
+        trips = trips_of(cast(Loop, part.loop), indices, count)
     if trips.max() > len(part.indices):
         return None  # the source wrote this guard itself, and its loop can end first
     if varying.isdisjoint(repeat for repeat, _ in part.body.repeats()):
@@ -179,13 +255,13 @@ def _steps(
         return None
     within = {index: np.repeat(values, trips) for index, values in indices.items()}
     trip = np.arange(total) - np.repeat(firsts, trips)
-    within[part.loop.body.block.args[0]] = part.indices.start + trip * part.indices.step
+    within[body_of(part.loop).args[0]] = part.indices.start + trip * part.indices.step
     columns = [_steps(owner, varying, within, total, laps) for owner in owners]
     if any(column is None for column in columns):
         return None
     table = np.array(columns).T
     laps[part] = table.ravel()
-    return np.add.reduceat(table.sum(axis=1), firsts)
+    return np.asarray(np.add.reduceat(table.sum(axis=1), firsts))
 
 
 def _without_branches(ops: Iterable[Operation], path: Path) -> Iterator[Guarded]:
@@ -198,19 +274,27 @@ def _without_branches(ops: Iterable[Operation], path: Path) -> Iterator[Guarded]
             yield Guarded(op, path)
 
 
-def _split(ops: Sequence[Guarded]) -> list[Run | Repeat]:
-    has_loops = any(isinstance(op, Loop) for op, _ in ops)
+def _is_in_a_cycle(op: Transfer) -> bool:
+    return any(dfg.IN_A_CYCLE in outer.attributes for outer in ancestors(op))
+
+
+def _split(
+    ops: Sequence[Guarded], repeat_of: Callable[[AnyLoop, Path], Repeat]
+) -> list[Run | Repeat]:
+    has_loops = any(isinstance(op, AnyLoop) for op, _ in ops)
     is_ram = cache(needs_ram)
     parts: list[Run | Repeat] = []
     same_token: dict[SSAValue, list[_Move]] = defaultdict(list)
     for op, path in ops:
-        if isinstance(op, Loop):
-            parts.append(
-                repeat := Repeat(op, induction_range(op), lay_out(op.body.block.ops, path))
-            )
-            _shorten(repeat)
+        if isinstance(op, AnyLoop):
+            parts.append(repeat_of(op, path))
             continue
         run = parts[-1] if parts and isinstance(parts[-1], Run) else None
+        if run and repeat_of is _varying and isinstance(op, dfg.AnyPullOp):
+            run = None if _is_late(Guarded(op, path), run) else run
+        if run and isinstance(op, dfg.AnyPullOp) and _is_in_a_cycle(op):
+            # What it pulls may be the answer to what it has pushed.
+            run = None if any(isinstance(other, dfg.AnyPushOp) for other, _ in run.ops) else run
         if isinstance(op, Transfer):
             move = _Move(static_values(tuple(op.indices)), path)
             if any(map(move.may_collide, same_token[op.port])):
@@ -231,7 +315,7 @@ def _split(ops: Sequence[Guarded]) -> list[Run | Repeat]:
             parts.append(run := Run())
         run.ops.append(Guarded(op, path))
         if isinstance(op, Transfer):
-            run.ports.add(op.port)
+            run.ports |= set(cast(Block, op.port.owner).args if _is_in_a_cycle(op) else [op.port])
         elif ram:
             run.ports.add(ram)
     return parts

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.datapath.builder import Builder, State
 from laksa_hls.datapath.exact import Range
-from laksa_hls.datapath.values import Value, Wire, constant, number
+from laksa_hls.datapath.values import FALSE, Value, Wire, constant, number
 from laksa_hls.dialects.builtin import bit_width
 from laksa_hls.dialects.dfg_bodies import Load, Store
 from laksa_hls.lowering.processes.buffers import element_count, initial_contents, users_of
@@ -41,6 +41,8 @@ class LaneBuffer:
         # Elements that are only ever named one by one need not wait for each other.
         self._size = size = 1 if lasting and all(map(_has_fixed_place, users_of(buffer))) else count
         self._drafts = []
+        self._earlier: list[tuple[Value, list[Value]]] = []
+        """Steps that are done with, and what they leave in each register."""
         for place in range(0, count, size):
             own = None if initial is None else initial[place : place + size]
             start = zeros(size) if own is None else constant(own)
@@ -49,6 +51,15 @@ class LaneBuffer:
                 self._registers.append(builder.register(name, size, signed_range(self._bits), own))
                 start = builder.named(builder.get(self._registers[-1]), f"{name}_held")
             self._drafts.append(Draft(builder, start))
+        self._starts = [draft.whole for draft in self._drafts]
+
+    def start_step(self) -> None:
+        """Where no two steps share an iteration, each starts from the registers."""
+        if self._registers and self._steps:
+            changes = self._builder.any_of(*self._steps)
+            self._earlier.append((changes, [draft.whole for draft in self._drafts]))
+            self._drafts = [Draft(self._builder, start) for start in self._starts]
+            self._steps.clear()
 
     @property
     def contents(self) -> Value:
@@ -75,11 +86,17 @@ class LaneBuffer:
         draft.replace_whole(self._builder.wrap(whole, self._bits, signed=True), self._guard(moment))
 
     def finish(self) -> None:
-        for register, draft in zip(self._registers, self._drafts, strict=False):
-            value, changes = draft.whole, self._builder.any_of(*self._steps)
-            if isinstance(value, Wire) and value.kind == "select" and value.operands[0] is changes:
-                value = value.operands[1]
-            self._builder.set(register, value, changes)
+        builder = self._builder
+        self.start_step()
+        for position, register in enumerate(self._registers):
+            value, any_change = self._starts[position], FALSE
+            for changes, values in self._earlier:
+                left = values[position]
+                if isinstance(left, Wire) and left.kind == "select" and left.operands[0] is changes:
+                    left = left.operands[1]
+                value = left if any_change is FALSE else builder.select(changes, left, value)
+                any_change = builder.any_of(any_change, changes)
+            builder.set(register, value, any_change)
 
     def _guard(self, moment: Moment) -> Value:
         self._steps[moment.step] = None

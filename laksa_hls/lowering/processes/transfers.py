@@ -16,10 +16,9 @@ from laksa_hls.analysis.dependences import Domain
 from laksa_hls.analysis.periodic import Periodic, apply
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.control import Control
-from laksa_hls.datapath.values import TRUE, Value
+from laksa_hls.datapath.values import TRUE, Value, number
 from laksa_hls.dialects import dfg, laksa
 from laksa_hls.dialects.locations import error_at
-from laksa_hls.errors import InputError
 from laksa_hls.frontend.connections import describe_stream
 from laksa_hls.lowering.processes.elements import Draft, pick_lane
 from laksa_hls.lowering.processes.marks import marks_of
@@ -54,6 +53,15 @@ class Transfers:
 
     def push(self, op: dfg.AnyPushOp, moment: Moment, lane: Value | None, value: Value) -> None:
         self._sites[op.port].append(_Site(op, moment, lane, value))
+
+    def pulls_depend_on_data(self) -> bool:
+        """Then counters cannot run the loop."""
+        builder, ports = self._builder, self._builder.process.input_ports
+        moments = [[site.moment for site in self._sites[port]] for port in ports]
+        if not any(moment.conditions for own in moments for moment in own):
+            return False
+        guards = [builder.ssa(any_moment(builder, own)) for own in moments]
+        return not all(map(Control(builder.loop).knows, guards))
 
     def finish(self) -> None:
         process = self._builder.process
@@ -99,7 +107,7 @@ class Transfers:
             builder.set(register, token)
         guard = self._guard(sites, straggler)
         builder.marks = max((marks_of(site.op) for site in sites), key=len)
-        builder.write(port, token, guard)
+        builder.write(port, token, *self._offer(guard, sites))
         builder.marks = {}
 
     def _guard(self, sites: Sequence[_Site], lane: int) -> Value:
@@ -108,15 +116,21 @@ class Transfers:
         for site in sites:
             match = () if site.lane is None else ((builder.compute("eq", site.lane, lane), True),)
             moments.append(site.moment._replace(conditions=site.moment.conditions + match))
-        guard = any_moment(builder, moments)
-        wanted, *single = map(builder.ssa, (guard, *self._site_guards(sites)))
-        control = Control(builder.loop)
-        if not control.knows(wanted):
-            blamed = (
-                site for site, own in zip(sites, single, strict=True) if not control.knows(own)
-            )
-            raise _depends_on_data(next(blamed).op)
-        return guard
+        return any_moment(builder, moments)
+
+    def _offer(self, guard: Value, sites: Sequence[_Site]) -> tuple[Value, Value]:
+        """When a write needs a slot, which data must not decide, and whether it then uses it."""
+        builder = self._builder
+        wanted = builder.ssa(guard)
+        tests = {test: builder.ssa(test) for site in sites for test, _ in site.moment.conditions}
+        knows = Control(builder.loop).knows
+        if knows(wanted):
+            return guard, TRUE
+        moments = [
+            Moment(step, tuple(one for one in conditions if knows(tests[one[0]])))
+            for step, conditions in (site.moment for site in sites)
+        ]
+        return any_moment(builder, moments), guard
 
     def _site_guards(self, sites: Sequence[_Site]) -> list[Value]:
         return [site.moment.guard(self._builder) for site in sites]
@@ -127,10 +141,11 @@ class Transfers:
         guards = [builder.ssa(guard) for guard in self._site_guards(sites)]
         lanes = [None if site.lane is None else builder.ssa(site.lane) for site in sites]
         control = Control(builder.loop)
+        if builder.loop.varies or not all(map(control.knows, guards)):
+            _check_at_once(port, sites)
+            return 0, True
         moves: list[list[Domain]] = [[] for _ in range(dfg.port_type(port).lanes)]
         for site, guard, lane in zip(sites, guards, lanes, strict=True):
-            if not control.knows(guard):
-                raise _depends_on_data(site.op)
             if lane is not None and not control.knows(lane):
                 raise error_at(site.op, f"the lane of this {site.op.name} depends on data")
             active = control.domain(guard)
@@ -171,9 +186,15 @@ class Transfers:
         )
 
 
-def _depends_on_data(op: Transfer) -> InputError:
-    return error_at(
-        op,
-        f"whether this {op.name} happens depends on data",
-        hint="only loop indices and constants may decide when a token moves",
-    )
+def _check_at_once(port: BlockArgument, sites: Sequence[_Site]) -> None:
+    count = dfg.port_type(port).lanes
+    for moment in dict.fromkeys(site.moment for site in sites):
+        own = [site for site in sites if site.moment == moment]
+        lanes = [number(site.lane) for site in own if site.lane is not None]
+        if lanes and (len(own) != count or set(lanes) != set(range(count))):
+            raise error_at(
+                own[0].op,
+                f"the lanes of {describe_stream(port)} must move together, "
+                "since data decides when they move",
+                hint="move the whole token, with pull_as_tensor or push_tensor",
+            )

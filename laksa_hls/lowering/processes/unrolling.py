@@ -11,6 +11,7 @@ from laksa_hls.dialects import dfg, laksa
 from laksa_hls.dialects.dfg_bodies import (
     II,
     Allocation,
+    AnyLoop,
     Load,
     Loop,
     Store,
@@ -18,7 +19,7 @@ from laksa_hls.dialects.dfg_bodies import (
     initial_values,
 )
 from laksa_hls.dialects.emitter import Emitter
-from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.bounds import has_fixed_trips, induction_range
 from laksa_hls.lowering.processes.buffers import element_count, needs_ram, root_of
 
 MOST_UNROLLED_OPERATIONS = 2048
@@ -28,7 +29,7 @@ def unroll_lane_loops(process: dfg.ProcessOp, *, of_memrefs: bool) -> list[Opera
     """With `of_memrefs`, those over small memrefs too. Removes every loop of under two trips."""
     unrolled: list[Operation] = []
     for op in list(process.walk(region_first=True)):
-        if isinstance(op, Loop):
+        if isinstance(op, Loop) and has_fixed_trips(op):
             indices = induction_range(op)
             if len(indices) < 2 or (
                 not _is_pipelined(op) and _runs_over_lanes(op, len(indices), of_memrefs)
@@ -64,7 +65,7 @@ def _takes_a_step(op: Operation) -> bool:
         return not op.indices
     if isinstance(op, Load | Store):
         return needs_ram(root_of(accessed(op)))
-    return isinstance(op, Loop)
+    return isinstance(op, AnyLoop)
 
 
 def _lanes(op: dfg.AnyPullOp | dfg.AnyPushOp | Load | Store | tensor.InsertOp) -> int:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from laksa_hls.config import Options
 from laksa_hls.lowering.stages import MAX_TOKEN_BITS
 from laksa_hls.lowering.tiling import port_lanes
-from laksa_hls.planning.channels import timing_model
 from laksa_hls.planning.depths import size_channels
 from laksa_hls.planning.design import Design
+from laksa_hls.planning.feedback import needs_a_run
 from laksa_hls.planning.planner import Planner
+from laksa_hls.planning.timing_model import timing_model
+from laksa_hls.planning.varying import depends_on_data
 from laksa_hls.ports import Port
 from laksa_hls.report import Limit
 from laksa_hls.reporting.limits.budget import budget_limit
@@ -30,7 +32,10 @@ def find_limits(
     design: Design, interval: int, planner: Planner | None, options: Options
 ) -> list[Limit]:
     """There is no `planner` where the source sets the parallelism."""
-    if interval > max(process.pipeline.frame_cycles for process in design.processes):
+    slowest = max(process.pipeline.frame_cycles for process in design.processes)
+    if depends_on_data(design):
+        interval = slowest
+    elif interval > slowest:
         return [_channel_limit(design, options)]
     if not (goal := math.floor(interval / _FASTER)):
         return []
@@ -102,6 +107,15 @@ def _requests(options: Options) -> list[Limit]:
 
 def _channel_limit(design: Design, options: Options) -> Limit:
     actors, fifos = timing_model(design)
+    if needs_a_run(actors, fifos):
+        names = [one.name for one in fifos if needs_a_run(actors, {one: fifos[one]})]
+        return Limit(
+            kind="recurrence",
+            names=names,
+            cause=f"Processes wait for the tokens that come round through {listed(names)}.",
+            advice="More initial tokens let more work overlap, but change the results. State in "
+            "one process comes round in as little as a cycle.",
+        )
     depths, speed = size_channels(actors)
     sized = ((channel, depths[fifo]) for channel, fifo in fifos.items())
     needed = {channel.name: depth for channel, depth in sized if channel.depth < depth}

@@ -63,7 +63,9 @@ def _is_crowded(pipeline: Pipeline, kind: type[LoadOp | StoreOp]) -> bool:
 
 def _length_limit(processes: list[Process], options: Options) -> Limit:
     names = [process.name for process in processes]
-    iterations = max(process.pipeline.loop.trip_count for process in processes)
+    iterations = max(
+        sum(one.iterations for one in process.pipeline.sections) for process in processes
+    )
     cause = (
         f"The loops of {listed(names)} run as they are written: "
         f"{iterations:,} iterations a frame, one in each cycle."

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import partial
 
 from xdsl.ir import SSAValue
 
 from laksa_hls.backends.hls import pragmas
+from laksa_hls.backends.hls.priming import priming
 from laksa_hls.backends.hls.streams import substreams
 from laksa_hls.backends.hls.structured.arrays import Element
 from laksa_hls.backends.hls.structured.body import End
@@ -32,6 +34,9 @@ def structured_function(
     scope, definition, trips = Scope(), source.process, process.pipeline.loop.trip_count
     ends = _ends(process, definition, elements, scope)
     body = (PlannedBody if is_planned(definition) else WrittenBody)(process, source, scope, ends)
+    for port, end in ends.items():
+        claim = partial(scope.claim, lasting=True)
+        scope.statements.extend(priming(definition.initial_tokens(port), end.streams, claim))
     with ExitStack() as stack:
         if takes_frames:
             stack.enter_context(scope.loop("frame", None, ("0", "frames", 1), "unsigned"))
@@ -39,7 +44,8 @@ def structured_function(
         if process.pipeline.ii == 1 and _only_regroups(definition, list(ends.values())):
             scope.line(f"regroup<{trips}>({', '.join(end.name for end in ends.values())});")
         else:
-            stack.enter_context(scope.counted("firing", trips // source.bindings.trips))
+            firings = trips // source.bindings.trips * process.pipeline.loop.firing_count
+            stack.enter_context(scope.counted("firing", firings))
             body.firing(definition)
     streams = (part for end in ends.values() for part in end.streams)
     parameters = [f"hls::stream<{part.type}>& {part.name}" for part in streams]
@@ -78,6 +84,9 @@ def _only_regroups(definition: ProcessOp, ends: list[End]) -> bool:
 
 def _comment(process: Process, definition: ProcessOp) -> str:
     pace, ii = f"{_count(process.pipeline.frame_cycles, 'cycle')} a frame", process.pipeline.ii
+    if (cycles := process.pipeline.cycle_count).exact is None:
+        most = "or more" if math.isinf(cycles.most) else f"to {cycles.most:,}"
+        pace = f"{cycles.fewest:,} {most} cycles a frame"
     if tile := next((op for op in definition.walk() if isinstance(op, kernel.LanesOp)), None):
         reducing = kernel.ReductionOp | kernel.AccumulateOp
         shapes = [getattr(op, "shape", ()) for op in tile.body.ops if isinstance(op, reducing)]

@@ -85,15 +85,27 @@ class Scope:
     ) -> Iterator[str]:
         """Gives its index. `subject`, what it fills, tells it from another of the same name."""
         wishes = [name, f"{subject.removesuffix('s')}_{name}"] if subject else [name]
-        labels = [identifier(_plural(wish)) for wish in wishes]
-        label = next((label for label in labels if label not in self._labels), None)
-        self._labels.add(label := label or distinct(labels[0], self._labels))
+        label = self._label(wishes)
         with self.block() as body:
             yield (index := self.claim(*wishes))
         start, stop, step = bounds
         advance = f"++{index}" if step == 1 else f"{index} += {step}"
         head = f"{label}: for ({type} {index} = {start}; {index} < {stop}; {advance})"
         self.statements.append(Block(head, body))
+
+    @contextmanager
+    def repeated(self, subject: str | None, condition: str) -> Iterator[None]:
+        """A loop that is tested at its end."""
+        label = self._label(["trip", f"{subject}_trip"] if subject else ["trip"])
+        with self.block() as body:
+            yield
+        self.statements.append(Block(f"{label}: do", body, tail=f" while ({condition});"))
+
+    def _label(self, wishes: Sequence[str]) -> str:
+        labels = [identifier(_plural(wish)) for wish in wishes]
+        label = next((label for label in labels if label not in self._labels), None)
+        self._labels.add(label := label or distinct(labels[0], self._labels))
+        return label
 
     @contextmanager
     def counted(self, name: str, trips: int, subject: str | None = None) -> Iterator[Expression]:

@@ -13,7 +13,7 @@ from laksa_hls.backends.hls.structured.expressions import clamp
 from laksa_hls.dialects import dfg
 from laksa_hls.dialects.dfg_bodies import Loop
 from laksa_hls.lowering.processes import buffers
-from laksa_hls.lowering.processes.bounds import induction_range
+from laksa_hls.lowering.processes.bounds import has_fixed_trips, induction_range
 from laksa_hls.lowering.processes.steps import Transfer
 
 
@@ -50,7 +50,7 @@ class Transfers:
             inner = [self._lanes_moved(block.ops) for side in op.regions for block in side.blocks]
             if isinstance(op, Transfer):
                 moved[op.port] += 1 if op.indices else self._body.ends[op.port].lanes
-            elif isinstance(op, Loop):
+            elif isinstance(op, Loop) and has_fixed_trips(op):
                 moved += sum(inner * len(induction_range(op)), Counter())
             else:
                 moved += reduce(operator.or_, inner, Counter())

@@ -24,7 +24,17 @@ from laksa_hls.backends.hls.views import Statement
 from laksa_hls.datapath.exact import Range
 from laksa_hls.dialects import dfg, dfg_bodies
 from laksa_hls.dialects.builtin import bit_width, shape_of
-from laksa_hls.dialects.dfg_bodies import Allocation, Branch, Load, Loop, Store, View, Yield
+from laksa_hls.dialects.counts import Count
+from laksa_hls.dialects.dfg_bodies import (
+    Allocation,
+    AnyLoop,
+    Branch,
+    Load,
+    Loop,
+    Store,
+    View,
+    Yield,
+)
 from laksa_hls.lowering.processes import buffers
 from laksa_hls.lowering.processes.bounds import bound_operands, step_of
 from laksa_hls.lowering.processes.operations import without_negation
@@ -41,7 +51,9 @@ class WrittenBody(Body):
 
     def _pipeline(self, op: Operation, body: Block) -> None:
         """Unless a loop within does not unroll."""
-        if all(inner in self.bindings.unrolled for inner in body.walk() if isinstance(inner, Loop)):
+        if all(
+            inner in self.bindings.unrolled for inner in body.walk() if isinstance(inner, AnyLoop)
+        ):
             ii = self.process.ii_of(op) * self._transfers.turns(body)
             self.scope.statements.append(pragmas.pipeline(ii))
 
@@ -52,6 +64,8 @@ class WrittenBody(Body):
         self._transfers.before(op)
         if isinstance(op, Loop):
             self._loop(op)
+        elif isinstance(op, scf.WhileOp):
+            self._while(op)
         elif isinstance(op, Branch):
             self._branch(op)
         elif isinstance(op, dfg.AnyPullOp):
@@ -143,6 +157,8 @@ class WrittenBody(Body):
         (shape, factors, memories), element = self.bindings.rams[op], Element.of(buffer.type)
         rest = "".join(f"[{extent}]" for extent in shape) + f"{_initializer(buffer)};"
         name = self.scope.lasting(f"static {element.type}", _wishes(buffer, "buffer"), rest)
+        if buffers.initial_contents(buffer) is not None:
+            self.scope.state.append(pragmas.pragma("reset", variable=name))
         # A memory that nothing reads has left the flat process.
         if shape and (kept := [memory for memory in memories if memory.parent]):
             is_split = pragmas.storage_of(kept[0]) != "registers"
@@ -188,17 +204,39 @@ class WrittenBody(Body):
         start = self.bound("max", op.lowerBoundMap.data, op.lowerBoundOperands)
         return [start, self.bound("min", op.upperBoundMap.data, op.upperBoundOperands)]
 
-    def _loop(self, op: Loop) -> None:
-        scope, (index, *arguments) = self.scope, op.body.block.args
+    def _carried(self, op: AnyLoop) -> list[Array]:
+        """A variable for each result, which starts as the source says if it is carried."""
+        arguments, initials = dfg_bodies.carried_values(op), dfg_bodies.initial_values(op)
         variables = [self._variable_for(argument, "carried") for argument in arguments]
-        for variable, initial in zip(variables, dfg_bodies.initial_values(op), strict=True):
-            scope.line(f"{variable.type} {variable.text} = {self._source(initial, variable)};")
-        for value, variable in zip([*arguments, *op.results], variables * 2, strict=True):
-            self.refer(value, variable)
+        for variable, argument, initial in zip(variables, arguments, initials, strict=True):
+            self.scope.line(f"{variable.type} {variable.text} = {self._source(initial, variable)};")
+            self.refer(argument, variable)
+        for result in op.results[len(variables) :]:
+            variables.append(self._variable_for(result, "outcome"))
+            self.scope.line(f"{variables[-1].type} {variables[-1].text};")
+        for result, variable in zip(op.results, variables, strict=True):
+            self.refer(result, variable)
         self.before_changing(self.mutable)
+        return variables
+
+    def _while(self, op: scf.WhileOp) -> None:
+        scope, variables = self.scope, self._carried(op)
+        goes_on, body = Array(scope.claim("goes_on"), (), BOOL), dfg_bodies.body_of(op)
+        scope.line(f"bool {goes_on.text};")
+        with scope.repeated(_subject(op), goes_on.text):
+            self._pipeline(op, body)
+            self._trip_count(dfg_bodies.stated_trips(op))
+            self._run(body, [goes_on, *variables])
+
+    def _trip_count(self, trips: Count) -> None:
+        if math.isfinite(trips.most):
+            self.scope.statements.append(pragmas.trip_count(trips.fewest, int(trips.most)))
+
+    def _loop(self, op: Loop) -> None:
+        scope, index, variables = self.scope, op.body.block.args[0], self._carried(op)
         (start, stop), step = self._bounds(op), step_of(op)
         values = range(start.range.low, stop.range.high, 1 if start.number is None else step)
-        if not values:
+        if start.range.low >= stop.range.high:
             return
         if values[0] == values[-1] and None not in (start.number, stop.number):
             self.scalars[index] = start
@@ -212,10 +250,11 @@ class WrittenBody(Body):
                 scope.statements.append(pragmas.pragma("unroll"))
             else:
                 self._pipeline(op, op.body.block)
-            if None in (start.number, stop.number):
+            if dfg_bodies.TRIPS in op.attributes:
+                self._trip_count(dfg_bodies.stated_trips(op))
+            elif None in (start.number, stop.number):
                 fewest = len(range(start.range.high, stop.range.low, step))
-                most = len(range(start.range.low, stop.range.high, step))
-                scope.statements.append(pragmas.trip_count(fewest, most))
+                self._trip_count(Count(fewest, len(range(start.range.low, stop.range.high, step))))
             self._run(op.body.block, variables)
 
     def _branch(self, op: Branch) -> None:
@@ -271,7 +310,7 @@ def _is_array(value: SSAValue) -> bool:
     return isinstance(value.type, ShapedType)
 
 
-def _subject(loop: Loop) -> str | None:
+def _subject(loop: AnyLoop) -> str | None:
     """What it fills."""
     written = (op.operands[1] for op in loop.walk() if isinstance(op, Store | dfg.AnyPushOp))
     return next((value.name_hint for value in written), None)
