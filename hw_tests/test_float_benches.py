@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from laksa_hls.backends.testbench import Vectors
+from laksa_hls.backends.vectors import Vectors
 from laksa_hls.errors import VerificationError
 from laksa_hls.simulation import run_cpp, run_rtl
 from tests.compiling import compile_text

@@ -11,8 +11,15 @@ def in_light_harness(folder, compilation, vectors, frames, stall):
     check_cpp(folder, report, vectors)
     simulate = compile_rtl(folder, report)
     frames = frames or max(4, vectors.frames, min(24, _SETTLING_CYCLES // report.interval))
+    if vectors.faulty:
+        simulate(vectors.faulty.frames, [stall], faults=True)
     if stall:
-        simulate(2, [stall], seed=3, resets=0 if compilation.state == "ram" else 2)
+        simulate(
+            vectors.frames if report.timing or report.parameters else 2,
+            [stall],
+            seed=3,
+            resets=0 if compilation.state == "ram" else 2,
+        )
     return Measurement(*simulate(frames))
 
 

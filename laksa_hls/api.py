@@ -3,28 +3,31 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from laksa_hls.backends.testbench import Vectors, port_values
+from laksa_hls.backends.vectors import Vectors
 from laksa_hls.config import Configuration, load_options
 from laksa_hls.driver.compilation import Compilation, compile_module
 from laksa_hls.driver.ranges import LayerRange, measure_ranges
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.sources import Loaded, Source, load
-from laksa_hls.ports import Port
+from laksa_hls.ports import arguments_of, streams_of
+from laksa_hls.reference.frames import stacked
 from laksa_hls.report import Report
 from laksa_hls.reporting.pages import framed
 from laksa_hls.reporting.progress import FrameCounter
+from laksa_hls.simulation.arguments import check_count, given_arguments, output_shapes, returned
 from laksa_hls.simulation.cache import cached_folder
 from laksa_hls.simulation.cpp import run_cpp
 from laksa_hls.simulation.engines import Settings, Verdicts, verify_folder
-from laksa_hls.simulation.model_data import ModelPort, model_ports
+from laksa_hls.simulation.model_data import ModelPort, as_elements, as_reals, model_ports
 from laksa_hls.simulation.rtl import Measurement, record_rtl
-from laksa_hls.simulation.vectors import given_frames, given_inputs, recorded_outputs
+from laksa_hls.simulation.vectors import given_frames, recorded_outputs
 
 _Path = os.PathLike[str] | str
 
@@ -131,24 +134,19 @@ class Design:
         """The result for these inputs, or a tuple of them if there are several.
 
         The inputs are one frame, or all have a leading frame axis, which the results then have.
+        Parameters stand among them, and many frames of changing size are a list of arrays.
         `progress` gets the number of frames that are done, and that of all. Without it, a
         run of more than two seconds counts them on standard error.
         """
         progress = progress or FrameCounter()
-        ports = self.report.ports
-        outputs = [port for port in ports if port.direction == "out"]
-        inputs, framed = given_inputs(arrays, ports, signless=self._signless)
+        ports = self._compilation.ports
+        given, framed = given_arguments(arrays, ports, signless=self._signless)
         if _checked(engine, ("reference", "cpp", "rtl")) == "reference":
-            values = self._compilation.reference(inputs, progress)
+            values = self._compilation.results(given, progress)
         else:
-            blanks = [np.zeros((len(inputs[0]), *port.shape), np.int8) for port in outputs]
-            values = self._simulate(Vectors(inputs, blanks), engine)
-            progress(len(inputs[0]), len(inputs[0]))
-        results = tuple(
-            _typed(port, array)[slice(None) if framed else 0]
-            for port, array in zip(outputs, values, strict=True)
-        )
-        return results if len(results) > 1 else results[0]
+            values = self._simulate(given, engine)
+            progress(given.frames, given.frames)
+        return returned(ports, values, framed=framed)
 
     def predict(
         self,
@@ -160,6 +158,8 @@ class Design:
 
         Where the model has a batch of 1, its axis may hold the frames.
         """
+        if any(port.parameter or port.varies for port in self._compilation.ports):
+            return self._predict_each(arrays, engine=engine, progress=progress)
         ports = model_ports(self.report.ports, self._boundaries)
         inputs = [model for model in ports if model.port.direction == "in"]
         shapes = [model.shape for model in inputs]
@@ -171,22 +171,36 @@ class Design:
         elements = self.run(
             *map(ModelPort.elements, inputs, frames), engine=engine, progress=progress
         )
-        as_reals = any(array.dtype.kind == "f" for array in frames)
+        has_reals = any(array.dtype.kind == "f" for array in frames)
         outputs = zip(
             ports[len(inputs) :], elements if type(elements) is tuple else [elements], strict=True
         )
         kept = (slice(None) if framed else 0, 0 if is_batch else ...)
-        results = tuple(model.results(array, as_reals=as_reals)[kept] for model, array in outputs)
+        results = tuple(model.results(array, as_reals=has_reals)[kept] for model, array in outputs)
         return results if len(results) > 1 else results[0]
 
-    def _simulate(self, vectors: Vectors, engine: str) -> list[NDArray[Any]]:
+    def _predict_each(self, arrays: Sequence[ArrayLike], **settings: Any) -> Any:
+        """Where frames have parameters or change in size, and so are no model's."""
+        ports = self._compilation.ports
+        check_count(arrays, arguments_of(ports))
+        results = self.run(*map(as_elements, arguments_of(ports), arrays), **settings)
+        each = results if type(results) is tuple else [results]
+        reals = tuple(map(as_reals, streams_of(ports, "out"), each))
+        return reals if len(reals) > 1 else reals[0]
+
+    def _simulate(self, given: Vectors, engine: str) -> list[NDArray[Any]]:
+        ports, blanks = self._compilation.ports, []
+        shapes = output_shapes(ports, given.inputs)
+        for port in streams_of(ports, "out"):
+            each = shapes.get(port.name) or [(0,) if port.packet else port.shape] * given.frames
+            blanks.append(stacked(port, [np.zeros(shape, np.int8) for shape in each]))
         with cached_folder(self._compilation.files) as folder:
-            self._compilation.write(folder, vectors)
+            self._compilation.write(folder, replace(given, outputs=blanks))
             if engine == "cpp":
                 run_cpp(folder, self.report, record=True)
             else:
                 record_rtl(folder, self.report)
-            return recorded_outputs(folder, self.report.ports)
+            return recorded_outputs(folder, ports, shapes)
 
 
 def _is_batch(arrays: Sequence[ArrayLike], shape: tuple[int, ...]) -> bool:
@@ -201,8 +215,3 @@ def _checked(engine: str, known: Sequence[str]) -> str:
     if engine not in known:
         raise InputError(f"there is no engine `{engine}`", hint=f"there are {', '.join(known)}")
     return engine
-
-
-def _typed(port: Port, array: NDArray[Any]) -> NDArray[Any]:
-    values = port_values(port, array)
-    return values.astype(bool) if port.type == "i1" else values

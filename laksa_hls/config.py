@@ -97,6 +97,7 @@ class Options(ModelTypes):
     cpp: Annotated[Literal["structured", "flat"], _AnyCase] = "structured"
     port_bits: int = Field(default=64, ge=8, le=4096)
     pack_ports: bool = False
+    framing: Annotated[Literal["frames", "video"], _AnyCase] = "frames"
     interval: _Count | None = None
     minimize: Annotated[Literal["interval", "latency"], _AnyCase] = "interval"
     reassociate: bool = False
@@ -130,6 +131,13 @@ class Options(ModelTypes):
         if packed and info.data.get("interface") == "m_axi":
             raise ValueError("only streams can be packed; `m_axi` buffers hold whole bytes")
         return packed
+
+    @field_validator("framing")
+    @classmethod
+    def _need_side_channels(cls, framing: str, info: ValidationInfo) -> str:
+        if framing == "video" and info.data.get("interface") == "m_axi":
+            raise ValueError("only streams are framed as video; `m_axi` buffers have no TUSER")
+        return framing
 
     @property
     def clock_mhz(self) -> float:

@@ -25,6 +25,7 @@ MAX_LANES = 1 << 16
 MAX_LANE_BITS = 1 << 10
 MAX_CYCLE = 1 << 16
 """Of an II, or of an operation's start, in a schedule from a file."""
+MAX_PARAMETER_BITS = 32_768
 MAX_FRAMES = 1_000_000
 MAX_DEPTH = 1 << 25
 """Of a channel."""

@@ -126,6 +126,9 @@ class Report(_Record):
     cpp: list[str]
     rtl: list[str]
     ports: list[Port]
+    """The streams."""
+    parameters: list[Port] | None = None
+    """What is set in `registers`, run-time sizes included."""
     latency: int
     interval: int
     latency_ns: float | None = None
@@ -139,7 +142,7 @@ class Report(_Record):
     channels: list[ChannelReport]
     interface: Literal["axis", "m_axi"] = "axis"
     registers: dict[str, int] | None = None
-    """With `m_axi`, the offset of each control register."""
+    """With `m_axi` or parameters, the offset of each register."""
     buffers: list[BufferReport] | None = None
     """With `m_axi`, one for each port."""
     bound: int = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from laksa_hls.backends.testbench import port_values
+from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.driver.program import expected_outputs, import_program

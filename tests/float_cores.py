@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from laksa_hls.backends.testbench import Vectors
+from laksa_hls.backends.vectors import Vectors
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.frontend.parser import parse_text

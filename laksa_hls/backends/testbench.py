@@ -3,42 +3,35 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from laksa_hls.backends.hls.ports import value_type
 from laksa_hls.backends.memory_mapped.host import driver_path
 from laksa_hls.backends.memory_mapped.layout import SIMULATED_FRAMES, Bus, buses_of
-from laksa_hls.backends.memory_mapped.signals import bus_signals, control_signals
+from laksa_hls.backends.memory_mapped.signals import bus_signals, control_signals, lite_signals
 from laksa_hls.backends.rendering import fixed_source, render
+from laksa_hls.backends.shell.layout import address_bits, flagged, has_shell, registers_of
+from laksa_hls.backends.shell.stimulus import shell_vector_files
+from laksa_hls.backends.vectors import Vectors, beats_of
 from laksa_hls.ports import Port
 from laksa_hls.report import Report
 
 State = Literal["none", "registers", "ram"]
 """What carries over from frame to frame. A reset restores registers, but not a RAM."""
 
+_UNBOUNDED_SILENCE = 10_000_000
+"""Cycles, where nothing bounds the trips of some loop."""
 _COMMON_FILES = (
     *("bench.py", "kernel.py", "simulate.py", "test_kernel.py", "verilate.py"),
     *("laksa_tb_stalls.sv", "pytest.ini"),
 )
+_REGISTER_FILES = ("laksa_tb_registers.sv", "software.py")
 _INTERFACE_FILES = {
-    "axis": ("laksa_tb_sink.sv", "laksa_tb_source.sv"),
+    "axis": ("laksa_tb_marks.sv", "laksa_tb_sink.sv", "laksa_tb_source.sv"),
     "m_axi": ("board.py", "mapped_bench.py", "laksa_tb_memory.sv", "laksa_tb_rules.sv"),
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Vectors:
-    """An array for each port, in the ports' order, each with a leading frame axis."""
-
-    inputs: Sequence[NDArray[Any]]
-    outputs: Sequence[NDArray[Any]] = ()
-    """The expected results; empty while they are not yet known."""
-
-    @property
-    def frames(self) -> int:
-        return len([*self.inputs, *self.outputs][0])
 
 
 @dataclass(frozen=True)
@@ -66,14 +59,24 @@ def testbench_files(
 ) -> dict[str, str | bytes]:
     """The contents of each file, by its path in the build folder."""
     inputs, outputs = _streams(report, "in"), _streams(report, "out")
-    count = vectors.frames if vectors else 0
+    ports = _all_ports(report)
+    registers, is_marked = registers_of(ports), has_shell(ports)
     view: dict[str, object] = {
         "top": report.top,
         "inputs": inputs,
         "outputs": outputs,
         "tolerance": report.tolerance,
+        "is_marked": is_marked,
+        "registers": registers,
+        "flagged": flagged(ports),
     }
     cpp, harness = "hls/testbench.cpp.j2", "cocotb/laksa_tb.sv.j2"
+    if is_marked:
+        cpp = "hls/shell_testbench.cpp.j2"
+        view["value_types"] = list(map(value_type, registers))
+    if registers:
+        view["control"] = lite_signals(address_bits(ports))
+        view["addresses"] = [one.offset + 4 * n for one in registers for n in range(one.words)]
     if report.interface == "m_axi":
         cpp, harness = "hls/mapped/testbench.cpp.j2", "cocotb/laksa_tb_mapped.sv.j2"
         view["simulated_frames"] = SIMULATED_FRAMES
@@ -82,49 +85,24 @@ def testbench_files(
     files: dict[str, str | bytes] = {
         f"hls/{report.top}_tb.cpp": render(cpp, **view),
         "tb/laksa_tb.sv": render(harness, probes=probes, **view),
-        "tb/kernel.json": _description(report, inputs + outputs, count, probes, state),
+        "tb/kernel.json": _description(report, inputs + outputs, vectors, probes, state),
     }
     for name in _COMMON_FILES + _INTERFACE_FILES[report.interface]:
         files[f"tb/{name}"] = fixed_source(f"cocotb/{name}")
-    if vectors:
+    if registers:
+        files |= {f"tb/{name}": fixed_source(f"cocotb/{name}") for name in _REGISTER_FILES}
+    if vectors and is_marked:
+        keyed = {stream.key: stream.port for stream in inputs + outputs}
+        for folder, frames in (("tb/vectors", vectors), ("tb/vectors/faults", vectors.faulty)):
+            contents = shell_vector_files(keyed, ports, frames) if frames else {}
+            files |= {f"{folder}/{name}": content for name, content in contents.items()}
+    elif vectors:
         for stream, array in zip(
             inputs + outputs, [*vectors.inputs, *vectors.outputs], strict=True
         ):
-            frames = np.reshape(array, (count, stream.port.elements))
-            files[f"tb/vectors/{stream.key}.bin"] = _beats(stream.port, frames)
+            elements = np.reshape(array, (vectors.frames, stream.port.elements))
+            files[f"tb/vectors/{stream.key}.bin"] = beats_of(stream.port, elements)
     return files
-
-
-def port_values(port: Port, array: NDArray[Any]) -> NDArray[Any]:
-    """The low bits of each element, extended to fill its NumPy type; or each as a float."""
-    if port.is_float:
-        return array.astype(np.float32)
-    spare = port.native_bits - port.bits
-    values: NDArray[Any] = array.astype(_dtype(port))
-    values <<= spare
-    values >>= spare
-    return values
-
-
-def frames_in(port: Port, beats: bytes) -> NDArray[Any]:
-    """The elements in the bytes of TDATA, each in its whole slot, with a leading frame axis."""
-    data = np.frombuffer(beats, np.uint8)
-    if port.slot_bits == port.native_bits:
-        return data.view(_dtype(port)).reshape(-1, *port.shape)
-    payload = _low_bits(data, port.data_bits, port.payload_bits)
-    slots = np.pad(payload.reshape(-1, port.bits), ((0, 0), (0, port.native_bits - port.bits)))
-    values = np.packbits(slots, bitorder="little").view(_dtype(port))
-    return port_values(port, values).reshape(-1, *port.shape)
-
-
-def _dtype(port: Port) -> str:
-    return f"<{'f' if port.is_float else 'i' if port.signed else 'u'}{port.native_bits // 8}"
-
-
-def _low_bits(words: NDArray[Any], width: int, kept: int) -> NDArray[np.uint8]:
-    """A row for each word of `width` bits, with its `kept` lowest."""
-    rows = words.reshape(-1).view(np.uint8).reshape(-1, width // 8)
-    return np.unpackbits(rows, axis=1, count=kept, bitorder="little")
 
 
 def _streams(report: Report, direction: str) -> list[_Stream]:
@@ -133,16 +111,25 @@ def _streams(report: Report, direction: str) -> list[_Stream]:
 
 
 def _description(
-    report: Report, streams: Sequence[_Stream], frames: int, probes: Sequence[Probe], state: State
+    report: Report,
+    streams: Sequence[_Stream],
+    vectors: Vectors | None,
+    probes: Sequence[Probe],
+    state: State,
 ) -> str:
+    is_mapped, registers = report.interface == "m_axi", registers_of(_all_ports(report))
+    span = run_span(report, vectors)
     description = {
         "top": report.top,
         "rtl": report.rtl,
-        "driver": driver_path(report.top) if report.interface == "m_axi" else None,
+        "driver": driver_path(report.top) if is_mapped or registers else None,
+        "is_mapped": is_mapped,
+        "is_marked": has_shell(_all_ports(report)),
+        "is_exact": report.timing is None,
         "state": state,
-        "latency": report.latency,
-        "interval": report.interval,
-        "frames": frames,
+        **span._asdict(),
+        "frames": vectors.frames if vectors else 0,
+        "faulty_frames": vectors.faulty.frames if vectors and vectors.faulty else 0,
         "tolerance": report.tolerance,
         "ports": [
             {
@@ -153,23 +140,44 @@ def _description(
                 "slot_bits": stream.port.slot_bits,
                 "signed": stream.port.signed,
                 "is_float": stream.port.is_float,
+                "is_packet": bool(stream.port.packet),
+                "is_video": bool(stream.port.video),
+                "fault": stream.port.fault,
             }
             for stream in streams
+        ],
+        "parameters": [
+            {"name": one.port.name, "shape": one.port.shape, "dtype": one.dtype, "words": one.words}
+            for one in registers
         ],
         "probes": [asdict(probe) for probe in probes],
     }
     return json.dumps(description, indent=1) + "\n"
 
 
-def _beats(port: Port, frames: NDArray[Any]) -> bytes:
-    """The bytes of TDATA, beat after beat, lowest first."""
-    slots = port_values(port, frames).astype(_dtype(port), copy=False)
-    # The kernel must ignore an input's spare bits, so they carry noise.
-    noise = np.random.PCG64(0).random_raw
-    if port.slot_bits < port.native_bits:
-        payload = _low_bits(slots, port.native_bits, port.bits).reshape(-1, port.payload_bits)
-        padding = noise((len(payload), port.padding_bits)) % 2 * (port.direction == "in")
-        slots = np.packbits(np.hstack([payload, padding.astype(np.uint8)]), bitorder="little")
-    elif port.direction == "in" and port.bits < port.slot_bits:
-        slots ^= noise(slots.shape).astype(slots.dtype) << port.bits
-    return slots.tobytes()
+class Span(NamedTuple):
+    """Cycles, by which a testbench scales its stalls and time-outs."""
+
+    latency: int
+    interval: int
+    """These two are of the frames at hand."""
+    silence: int
+    """The longest for which no beat may move."""
+
+
+def run_span(report: Report, vectors: Vectors | None) -> Span:
+    timing = report.timing
+    if timing is None:
+        return Span(report.latency, report.interval, report.latency + report.interval)
+    beats = 0
+    if vectors:
+        sides = zip(report.ports, [*vectors.inputs, *vectors.outputs], strict=False)
+        beats = max(sum(map(np.size, frames)) // port.lanes for port, frames in sides)
+        beats //= vectors.frames
+    best, worst = timing.best, timing.worst
+    silence = worst.latency + worst.interval if worst else _UNBOUNDED_SILENCE + best.latency
+    return Span(best.latency + beats, best.interval + beats, silence)
+
+
+def _all_ports(report: Report) -> list[Port]:
+    return [*report.ports, *(report.parameters or ())]

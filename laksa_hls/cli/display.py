@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from laksa_hls.backends.shell.layout import has_shell
 from laksa_hls.driver.ranges import LayerRange
 from laksa_hls.driver.synthesis import Synthesis
 from laksa_hls.report import Budget, ProcessReport, Report
@@ -58,6 +59,7 @@ def print_report(report: Report) -> None:
     rest = [(total or 0) - sum(filter(None, parts)) for total, *parts in columns]
     others = f"{len(report.channels)} channels" + (f", {hidden} more processes" if hidden else "")
     others += ", m_axi shell" * (report.interface == "m_axi")
+    others += ", shell" * has_shell([*report.ports, *(report.parameters or ())])
     rows.append([others, "", "", "", *rest])
     rows.append(["Total (estimated)", "", "", report.interval, *_counts(report.resources)])
     rows.append([f"Budget on {report.target}", "", "", "", *_counts(report.budget)])

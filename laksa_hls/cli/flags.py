@@ -32,6 +32,7 @@ _COMPILER_FLAGS: dict[str, tuple[Any, str, str, str | bool]] = {
     "uram": (int, "N", "The most URAMs to use.", "all"),
     "port_bits": (int, "N", "The widest that a port's TDATA may be.", "64"),
     "pack_ports": (bool, "", "Give an element exactly its bits in TDATA.", False),
+    "framing": (str, "KIND", "frames, or video for TUSER and a TLAST on each row.", "frames"),
     "interval": (int, "N", "Meet N cycles a frame with the least area.", "the fastest that fits"),
     "minimize": (str, "WHAT", "interval or latency.", "interval"),
     "interface": (str, "KIND", "axis for streams, or m_axi for buffers in memory.", "axis"),

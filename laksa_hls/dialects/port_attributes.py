@@ -20,6 +20,7 @@ class PortAttributes(NamedTuple):
     zero_point: Factors | None = None
     layout: tuple[int, ...] | None = None
     fixed: str | None = None
+    parameter: bool | None = None
 
     def dictionary(self) -> DictionaryAttr:
         given = {key: value for key, value in zip(_KEYS, self, strict=True) if value is not None}
@@ -50,7 +51,7 @@ def _read(function: FuncOp, dictionary: DictionaryAttr, type: Attribute) -> Port
         raise error_at(
             function,
             "laksa.name and laksa.fixed must be strings, laksa.scale and laksa.zero_point numbers "
-            "or lists of them, and laksa.layout a list of axes",
+            "or lists of them, laksa.layout a list of axes, and laksa.parameter true",
         ) from None
     for numbers in (port.scale, port.zero_point):
         if isinstance(numbers, tuple) and (len(numbers),) != shape_of(type)[-1:]:

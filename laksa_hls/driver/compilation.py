@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,32 +16,37 @@ from laksa_hls.backends.memory_mapped.host import emit_host
 from laksa_hls.backends.memory_mapped.layout import buffer_reports, registers
 from laksa_hls.backends.memory_mapped.rtl import emit_mapped_rtl
 from laksa_hls.backends.rtl.top import emit_rtl
-from laksa_hls.backends.testbench import Probe, State, Vectors, port_values, testbench_files
+from laksa_hls.backends.shell.host import emit_stream_host
+from laksa_hls.backends.shell.layout import flagged, has_shell, register_offsets
+from laksa_hls.backends.testbench import Probe, State, testbench_files
+from laksa_hls.backends.vectors import Vectors, port_values
 from laksa_hls.config import Options
 from laksa_hls.dialects import laksa
 from laksa_hls.dialects.arith import FLUSHES
 from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.dialects.printing import print_module
+from laksa_hls.driver.evaluation import evaluate
 from laksa_hls.driver.fitting import fit
 from laksa_hls.driver.folder import write_folder
 from laksa_hls.driver.hardware import Hardware
 from laksa_hls.driver.passes import STRATEGY, run_passes
 from laksa_hls.driver.program import (
     Program,
-    expected_outputs,
     import_program,
     keeps_state,
     module_of,
 )
 from laksa_hls.planning.storage import process_resources
+from laksa_hls.ports import Port, arguments_of, streams_of
 from laksa_hls.quantizers import Boundary
 from laksa_hls.reference.effort import TooSlowError, at_most
 from laksa_hls.reference.frames import FrameProgress
 from laksa_hls.report import ChannelReport, LoopReport, ProcessReport, Report
 from laksa_hls.reporting.design import design_page
 from laksa_hls.reporting.dot import dot_text
-from laksa_hls.reporting.layers import layer_names
+from laksa_hls.reporting.layers import end_name, layer_names
 from laksa_hls.reporting.limits.diagnosis import find_limits, port_bound
+from laksa_hls.simulation.random_frames import RandomFrames
 from laksa_hls.simulation.vectors import Data, check_frames, load_vectors, random_inputs
 from laksa_hls.transforms.strategy.chain import strategy_from
 from laksa_hls.transforms.strategy.reductions import MAY_REASSOCIATE
@@ -51,6 +56,8 @@ Progress = Callable[[str], None]
 _RANDOM_FRAMES = 3
 _SHORTEST_RUN, _LONGEST_RUN = 2, 24
 """The fewest frames that the RTL testbench runs, and the most unless it is told."""
+_SETTLING_FRAMES, _SETTLING_CYCLES = 3, 200_000
+"""The least that follow the last change of a parameter, and what the RTL testbench runs for."""
 _LARGE_FRAME = 1 << 20
 """Elements. One such frame has enough variety, and takes the reference long enough."""
 _QUICK_STEPS = 20_000_000
@@ -67,6 +74,8 @@ class Compilation:
     """By path in the build folder: all but the testbenches, which need vectors."""
     probes: list[Probe]
     state: State
+    ports: list[Port]
+    """All of the graph's. The report's are only the streams."""
 
     def vectors(
         self,
@@ -77,20 +86,25 @@ class Compilation:
         boundaries: Sequence[Boundary] = (),
     ) -> Vectors:
         """Those of `data`, or random ones. Results that `data` lacks come from the reference."""
-        ports = self.report.ports
+        ports, edge_floats = self.ports, not self.report.tolerance
         if frames is not None:
             check_frames(ports, frames)
-        if data is None:
-            is_large = sum(port.elements for port in ports) > _LARGE_FRAME
-            count = frames or (1 if is_large else _RANDOM_FRAMES)
-            given = Vectors(
-                random_inputs(ports, count, seed, edge_floats=not self.report.tolerance)
-            )
-        else:
+        is_large = sum(port.elements for port in ports if not port.varies) > _LARGE_FRAME
+        count = frames or (1 if is_large else _RANDOM_FRAMES)
+        random = RandomFrames(ports, seed, self.results, edge_floats=edge_floats)
+        if data is not None:
             given = load_vectors(
-                data, ports, signless=signless, boundaries=boundaries, reference=self.reference
+                data, ports, signless=signless, boundaries=boundaries, reference=self.results
             )
-        return self.with_results(given, frames)
+        elif has_shell(ports):
+            given = random.sound(count, is_asked=frames is not None)
+        else:
+            given = Vectors(random_inputs(ports, count, seed, edge_floats=edge_floats))
+        vectors = self.with_results(given, frames)
+        if not flagged(ports):
+            return vectors
+        faulty = random.faulty(is_large=is_large)
+        return replace(vectors, faulty=replace(faulty, outputs=self.results(faulty)))
 
     def quick_vectors(self) -> Vectors | None:
         """The default ones, unless written loops would keep the reference for seconds."""
@@ -100,10 +114,14 @@ class Compilation:
         except TooSlowError:
             return None
 
-    def reference(
-        self, inputs: Sequence[NDArray[Any]], progress: FrameProgress = lambda done, frames: None
+    def results(
+        self, given: Vectors, progress: FrameProgress = lambda done, frames: None
     ) -> list[NDArray[Any]]:
-        return expected_outputs(self.program, self.report.ports, inputs, self.source, progress)
+        return evaluate(self.program, self.ports, given, self.source, progress)
+
+    def reference(self, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        """The results of a kernel that has no parameters."""
+        return self.results(Vectors(inputs))
 
     def compare_with_numpy(
         self, function: Callable[..., object] | None, vectors: Vectors, hint: str
@@ -113,33 +131,53 @@ class Compilation:
             return None
         from laksa_hls.frontend.tracing.on_arrays import compare_with_numpy
 
-        ports = [port for port in self.report.ports if port.direction == "out"]
-
         def traced() -> dict[str, NDArray[Any]]:
-            results = zip(ports, self.reference(vectors.inputs), strict=True)
+            results = zip(streams_of(self.ports, "out"), self.results(vectors), strict=True)
             values = ((port, port_values(port, frames)) for port, frames in results)
             return {
                 port.name: x * port.fixed_type.step if port.fixed_type else x for port, x in values
             }
 
-        return compare_with_numpy(function, self.source, vectors.inputs, traced, hint)
+        streams = iter(vectors.inputs)
+        arguments = [
+            vectors.parameters[port.name] if port.parameter else next(streams)
+            for port in arguments_of(self.ports)
+        ]
+        return compare_with_numpy(function, self.source, arguments, traced, hint)
 
     def with_results(self, given: Vectors, frames: int | None = None) -> Vectors:
-        if self.state != "none":
-            return self._unrepeated(given, max(frames or _LONGEST_RUN, _SHORTEST_RUN, given.frames))
-        return Vectors(given.inputs, given.outputs or self.reference(given.inputs))
+        """A testbench repeats vectors that run out.
 
-    def _unrepeated(self, given: Vectors, frames: int) -> Vectors:
-        """A testbench repeats vectors that run out, which would be wrong where state lasts."""
-        inputs = [np.resize(array, (frames, *array.shape[1:])) for array in given.inputs]
-        outputs = self.reference(inputs)
-        for array, known in zip(outputs, given.outputs, strict=False):
-            array[: len(known)] = known
-        return Vectors(inputs, outputs)
+        That would be wrong where state lasts, and would write registers in a measured interval.
+        """
+        changes = any((values != values[-1]).any() for values in given.parameters.values())
+        least = given.frames + _SETTLING_FRAMES * (changes and not self.report.timing)
+        if self.state != "none":
+            count = max(frames or _LONGEST_RUN, _SHORTEST_RUN, least)
+            longer = _lengthened(replace(given, outputs=()), np.arange(count) % given.frames)
+            outputs = self.results(longer)
+            for array, known in zip(outputs, given.outputs, strict=False):
+                array[: len(known)] = known
+            return replace(longer, outputs=outputs)
+        given = replace(given, outputs=given.outputs or self.results(given))
+        if least == given.frames:
+            return given
+        count = max(least, frames or min(_LONGEST_RUN, _SETTLING_CYCLES // self.report.interval))
+        return _lengthened(given, np.minimum(np.arange(count), given.frames - 1))
 
     def write(self, folder: Path, vectors: Vectors | None, held: ExitStack | None = None) -> None:
         benches = testbench_files(self.report, vectors, self.probes, self.state)
         write_folder(folder, self.files | benches, held)
+
+
+def _lengthened(given: Vectors, order: NDArray[Any]) -> Vectors:
+    """With the frames in this `order`. The parameters stay as the last frame has them."""
+    lasting = np.minimum(np.arange(len(order)), given.frames - 1)
+    return Vectors(
+        [np.asarray(array)[order] for array in given.inputs],
+        [np.asarray(array)[order] for array in given.outputs],
+        {name: values[lasting] for name, values in given.parameters.items()},
+    )
 
 
 def compile_module(
@@ -154,7 +192,7 @@ def compile_module(
     rtl = emit_mapped_rtl(design) if is_mapped else emit_rtl(design)
     hls = (emit_mapped_hls if is_mapped else emit_hls)(design, flat=options.cpp == "flat")
     files = {f"hls/{name}": text for name, text in hls.items()}
-    files |= emit_host(design) if is_mapped else {}
+    files |= emit_host(design) if is_mapped else emit_stream_host(design)
     files |= {f"rtl/{name}": text for name, text in rtl.files.items()}
     report = _report(hardware, options, [name for name in files if name.endswith(".sv")])
     files |= {
@@ -167,7 +205,8 @@ def compile_module(
     }
     if options.passes or options.strategy:
         program = import_program(clone_module(source))
-    return Compilation(source, program, report, files, rtl.probes, _state(program, hardware))
+    state = _state(program, hardware)
+    return Compilation(source, program, report, files, rtl.probes, state, design.ports)
 
 
 def transformed_program(module: ModuleOp, options: Options) -> Program:
@@ -225,8 +264,8 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
             bits=channel.token.total_bits,
             depth=channel.depth,
             lanes=channel.token.width,
-            writer=channel.writer.name,
-            reader=channel.reader.name,
+            writer=end_name(channel.writer),
+            reader=end_name(channel.reader),
             storage=channel.storage,
         )
         for channel in design.channels
@@ -238,7 +277,8 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
         clock_mhz=design.target.clock,
         cpp=[f"hls/{design.top}.cpp"],
         rtl=rtl,
-        ports=design.ports,
+        ports=[port for port in design.ports if port.is_stream],
+        parameters=[port for port in design.ports if port.parameter] or None,
         latency=hardware.speed.latency,
         interval=hardware.speed.interval,
         latency_ns=round(hardware.speed.latency * 1000 / design.target.clock, 3),
@@ -250,7 +290,7 @@ def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:
         processes=processes,
         channels=channels,
         interface=options.interface,
-        registers=registers(design.ports) if is_mapped else None,
+        registers=registers(design.ports) if is_mapped else register_offsets(design.ports),
         buffers=buffer_reports(design.ports) if is_mapped else None,
         bound=port_bound(design.ports, options.port_bits),
         limits=find_limits(design, hardware.speed.interval, hardware.planner, options),

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from laksa_hls.analysis.timing import Speed
 from laksa_hls.backends.memory_mapped.area import shell_resources
+from laksa_hls.backends.shell.area import stream_shell_resources
+from laksa_hls.backends.shell.checks import check_kinds, check_tokens
 from laksa_hls.config import Options
 from laksa_hls.dialects.dfg import RegionOp
 from laksa_hls.dialects.locations import error_at
@@ -55,7 +57,11 @@ def realise(region: RegionOp, options: Options, *, save_memory: bool = False) ->
 def place_memories(design: Design, options: Options) -> Resources:
     """Returns what the whole design then takes."""
     is_mapped = options.interface == "m_axi"
-    shell = summed([shell_resources(design.target, design.ports)] if is_mapped else [])
+    shell = (
+        shell_resources(design.target, design.ports)
+        if is_mapped
+        else stream_shell_resources(design)
+    )
     left = {name: most - getattr(shell, name) for name, most in options.budget}
     plan_storage(design, Budget(**left), options.nodes)
     return summed([total_resources(design), shell])
@@ -68,10 +74,12 @@ def lay_out(
     module, target = module_of(region), options.clocked_target
     sources = expand_processes(module, target, options.budget.dsp, save_memory=save_memory)
     # Only flat loops show their rates, and only rates show what a frame is.
-    ports = [port.packed_if(options.pack_ports) for port in balance(region)]
+    ports = [port.as_asked(options) for port in balance(region)]
+    check_kinds(region, ports, options.interface)
     if options.interface == "m_axi" and any(port.packed for port in ports):
         raise error_at(region, "the graph's ports are packed, but `m_axi` buffers hold whole bytes")
     ports = fit_ports(region, ports, options.port_bits)
+    check_tokens(region, ports)
     sources |= expand_processes(module, target, 0)
     design = schedule_design(module, region, ports, target, sources)
     # Depths follow from the pipelines' latencies, and kinds of memory from the depths.

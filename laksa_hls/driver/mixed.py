@@ -62,7 +62,7 @@ class Surroundings:
         for name, own in rates.items():
             own[:] = (rate and rate * outline.trips.get(name, 1) for rate in own)
         ports, fired = frame_of(program, processes, rates)
-        ports = [port.packed_if(options.pack_ports) for port in ports]
+        ports = [port.as_asked(options) for port in ports]
         firings = {node.symbol: n * outline.trips[node.symbol] for node, n in fired.items()}
         firings |= {part: firings[name] for part, name in outline.wholes.items()}
 

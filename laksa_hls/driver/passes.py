@@ -106,7 +106,8 @@ _STRATEGY_LISTS = tuple(
     name for name, field in StrategyTable.model_fields.items() if field.default == []
 )
 _BUDGET = ("dsp", "bram", "lut", "ff", "uram")
-_PLANNING = ("target", "clock", *_BUDGET, "port_bits", "pack_ports", "interval", "minimize")
+_PORTS = ("port_bits", "pack_ports", "framing")
+_PLANNING = ("target", "clock", *_BUDGET, *_PORTS, "interval", "minimize")
 
 PASSES = {
     "inline-calls": _plain(inline_calls),

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from laksa_hls.backends.testbench import port_values
+from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import ModelTypes
 from laksa_hls.errors import InputError
 from laksa_hls.fixed_point import Fixed, input_quantizer

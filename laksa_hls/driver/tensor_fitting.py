@@ -46,7 +46,7 @@ class PreparedKernel:
     ) -> None:
         self.function, self._target, self._around = function, options.clocked_target, around
         ports = around.ports if around else function_ports(function)
-        self._ports = [port.packed_if(options.pack_ports) for port in ports]
+        self._ports = [port.as_asked(options) for port in ports]
         names = [port.name for port in self._ports if port.direction == "in"]
         self.graph = prepare_graph(
             function,

@@ -43,10 +43,11 @@ class Estimator:
         else:
             hardware = fit(self._program, options)
         design = hardware.design
+        streams = [port for port in design.ports if port.is_stream]
         return Figures(
             **hardware.speed._asdict(),
             **hardware.resources.model_dump(),
-            port_bits=max((port.data_bits for port in design.ports if port.lanes > 1), default=0),
+            port_bits=max((port.data_bits for port in streams if port.lanes > 1), default=0),
             memories=tuple(_memories(design)),
         )
 

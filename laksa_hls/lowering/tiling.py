@@ -48,8 +48,12 @@ def divisors(number: int) -> list[int]:
 
 def port_lanes(port: Port, port_bits: int) -> list[int]:
     """The lane counts that `port` may have. An element wider than the limit travels alone."""
+    if not port.is_stream:
+        return [port.elements if port.parameter else 1]
     most = max(1, (port_bits - port_bits % 8) // port.slot_bits)
-    return [n for n in divisors(port.elements) if n <= most]
+    if port.packet:
+        return [1 << power for power in range(most.bit_length())]
+    return [n for n in divisors(port.lane_span) if n <= most]
 
 
 def fitting_lanes(port: Port, port_bits: int) -> int:

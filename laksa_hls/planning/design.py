@@ -19,7 +19,7 @@ from laksa_hls.errors import Location
 from laksa_hls.expansion.bindings import Source
 from laksa_hls.lowering.stages import FORMER_NAME, NODE, NOTE, ORIGIN
 from laksa_hls.names import Namer, comment_text
-from laksa_hls.ports import Port
+from laksa_hls.ports import Port, with_names
 from laksa_hls.report import Timing
 from laksa_hls.scheduling.loops import Pipeline, verified_pipeline
 from laksa_hls.targets import Target
@@ -135,7 +135,7 @@ def schedule_design(
     top = namer.claim(
         PurePath(place.file).stem if place and region.symbol == "main" else region.symbol
     )
-    ports = [port.model_copy(update={"name": namer.claim(port.name)}) for port in ports]
+    ports = with_names(ports, namer.claim)
     definitions = {op.symbol: op for op in module.ops if isinstance(op, ProcessOp)}
     ends: dict[SSAValue, Transfer] = {}
     processes = []

@@ -1,9 +1,10 @@
 """Evaluates a dataflow graph, at any level of lowering."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from graphlib import TopologicalSorter
-from typing import NamedTuple, NoReturn, cast
+from typing import NamedTuple, cast
 
 from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import ModuleOp
@@ -13,9 +14,11 @@ from laksa_hls.dialects import dfg, laksa
 from laksa_hls.dialects.builtin import Integers, shape_of
 from laksa_hls.dialects.kernel_nests import is_planned
 from laksa_hls.dialects.locations import error_at
+from laksa_hls.dialects.region_ports import PORTS, declared_ports
 from laksa_hls.ports import Port
 from laksa_hls.reference.flat_loops import FlatLoop
-from laksa_hls.reference.frames import FrameProgress, Results, run_frames
+from laksa_hls.reference.frames import FrameProgress, OnDemand, Results, run_frames
+from laksa_hls.reference.graph_ends import End
 from laksa_hls.reference.interpreter import Globals
 from laksa_hls.reference.processes import WrittenProcess
 from laksa_hls.reference.queues import Queue
@@ -30,24 +33,53 @@ def evaluate_graph(
 ) -> Results:
     """Streams the frames through `top`, of a module that `import_graph` accepts."""
     graph = _Graph(top)
+    ends = _ends(top, ports, graph.queues)
+    sources = [end for end in ends if end.port.direction == "in"]
+    graph.open |= dict.fromkeys(end.queue for end in sources if end.is_open)
+    graph.fed -= graph.open.keys()
 
-    def stream(frame: list[Integers]) -> list[Integers]:
-        for end, elements in zip(top.input_ports, frame, strict=True):
-            graph.queues[end].put(elements)
+    def stream(frame: list[Integers | OnDemand]) -> list[Integers]:
+        for end, elements in zip(sources, frame, strict=True):
+            if isinstance(elements, OnDemand):
+                graph.open[end.queue] = partial(elements.take, end.lanes)
+            else:
+                end.put(elements)
         graph.run()
-        return list(map(drain, top.output_ports, ports[len(frame) :]))
+        results = list(map(drain, ends[len(sources) :]))
+        for port, _, queue, _ in (end for end in sources if not end.queue.is_empty):
+            left = queue.given - queue.taken
+            raise error_at(top, f"a frame of {port.name} has {left} elements that are not taken")
+        return results
 
-    def drain(end: SSAValue, port: Port) -> Integers:
-        queue = graph.queues[end]
+    def drain(end: End) -> Integers:
+        port, lanes, queue, marks = end
+        if marks:
+            is_silent = port.sizes and queue in graph.fed and marks.is_empty
+            return queue.take(0) if is_silent else end.take_marked(partial(error_at, top))
+        if port.varies:
+            return queue.take(queue.tokens)
         while queue not in graph.fed and queue.given - queue.taken < port.elements:
             graph.refill(queue)
         count = queue.given - queue.taken
-        if (count, queue.tokens * _lanes(end)) != (port.elements,) * 2:
+        if (count, queue.tokens * lanes) != (port.elements,) * 2:
             message = f"a frame gives {port.name} {count} elements, not {port.elements}"
             raise error_at(top, message)
         return queue.take(queue.tokens)
 
     return run_frames(ports, inputs, stream, progress)
+
+
+def _ends(
+    top: dfg.DefinitionOp, ports: Sequence[Port], queues: Mapping[SSAValue, Queue]
+) -> list[End]:
+    """The hardware may have marks where its source has none, and the other way round."""
+    args = top.body.block.args
+    is_declared = isinstance(top, dfg.RegionOp) and PORTS in top.attributes
+    own = declared_ports(cast(dfg.RegionOp, top)) if is_declared else []
+    marks = {at - 1: queues[args[at]] for at, port in enumerate(own) if port.marks_of}
+    streams = [arg for arg in args if arg.index - 1 not in marks]
+    pairs = zip((port for port in ports if not port.marks_of), streams, strict=True)
+    return [End(port, _lanes(arg), queues[arg], marks.get(arg.index)) for port, arg in pairs]
 
 
 def _lanes(port: SSAValue) -> int:
@@ -68,8 +100,10 @@ class _Graph:
     def __init__(self, top: dfg.DefinitionOp) -> None:
         self._top, self._globals, self._nodes = top, Globals(), list[_Node]()
         self.queues: dict[SSAValue, Queue] = {
-            port: Queue(_lanes(port), self._starve) for port in top.body.block.args
+            port: Queue(_lanes(port), partial(self._starve, port)) for port in top.body.block.args
         }
+        self.open: dict[Queue, Callable[[], Integers] | None] = {}
+        """The inputs of which the graph takes what it likes, and what makes up a token for each."""
         self.fed = {self.queues[port] for port in top.input_ports}
         """The queues that the inputs have been seen to reach."""
         module = cast(ModuleOp, top.parent_op())
@@ -99,6 +133,9 @@ class _Graph:
         feeders = ([writers[end] for end in node.inputs if end in writers] for node in self._nodes)
         for place in TopologicalSorter(dict(enumerate(feeders))).static_order():
             node, fire, inputs, outputs = self._nodes[place]
+            if self.fed.isdisjoint(inputs) and not self.open.keys().isdisjoint(inputs):
+                fire()
+                self.fed.update(outputs)
             inputs = [queue for queue in inputs if queue in self.fed]
             while not all(queue.is_empty for queue in inputs):
                 before = [queue.taken for queue in inputs]
@@ -119,5 +156,11 @@ class _Graph:
         queue: Queue = Queue(op.read_end.type.lanes, lambda: self.refill(queue))
         return queue
 
-    def _starve(self) -> NoReturn:
-        raise error_at(self._top, "the inputs of a frame run out in the middle of a firing")
+    def _starve(self, port: SSAValue) -> None:
+        queue = self.queues[port]
+        if draw := self.open.get(queue):
+            queue.put(draw())
+        elif port in self._top.input_ports:
+            raise error_at(self._top, "the inputs of a frame run out in the middle of a firing")
+        else:
+            self.refill(queue)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import graphlay
 
+from laksa_hls.ports import Port
 from laksa_hls.report import ChannelReport, Report
 from laksa_hls.reporting.units import counted
 
@@ -78,12 +79,12 @@ def graph_of(report: Report) -> tuple[list[Node], list[Edge]]:
     ports = {
         port: Node(
             port.name,
-            counted(port.beats, "beat"),
-            f"{port.direction}put, {' x '.join([*map(str, port.shape), port.type])}",
+            "registers" if port.parameter else "up to " * port.varies + counted(port.beats, "beat"),
+            f"{_kind(port)}, {' x '.join([*map(str, port.shape), port.type])}",
             True,
             port.name in named,
         )
-        for port in report.ports
+        for port in [*report.ports, *(report.parameters or ())]
     }
     processes = [
         Node(
@@ -104,6 +105,12 @@ def graph_of(report: Report) -> tuple[list[Node], list[Edge]]:
         label = f"{counted(channel.lanes, 'lane')}, {channel.depth:,} deep"
         edges.append(Edge(channel, label, channel.name in named))
     return inputs + processes + outputs, edges
+
+
+def _kind(port: Port) -> str:
+    if port.parameter:
+        return "parameter"
+    return f"{port.direction}put" + ", a packet" * bool(port.packet) + ", video" * bool(port.video)
 
 
 def draw(nodes: list[Node], edges: list[Edge], layers: Mapping[str, str]) -> Drawing:

@@ -5,6 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from laksa_hls.backends.memory_mapped.area import shell_resources
+from laksa_hls.backends.shell.area import stream_shell_resources
+from laksa_hls.backends.shell.layout import has_shell
 from laksa_hls.planning.design import Design, Transfer
 from laksa_hls.planning.storage import channel_resources
 from laksa_hls.ports import Port
@@ -24,9 +26,14 @@ class Layer:
     channels: list[tuple[ChannelReport, Resources]] = field(default_factory=list)
 
 
+def end_name(end: Transfer | Port) -> str:
+    """Marks are shown as a part of their stream."""
+    return end.marks_of if isinstance(end, Port) and end.marks_of else end.name
+
+
 def layer_names(design: Design) -> dict[str, str]:
     """By port and process. What only routes tokens goes with whatever it takes them from."""
-    names = {port.name: port.name for port in design.ports}
+    names = {port.name: end_name(port) for port in design.ports}
     for process in design.processes:
         sources = (channel.writer.name for channel in process.channels.values())
         names[process.name] = process.layer or names.get(next(sources), process.name)
@@ -39,6 +46,7 @@ def layers_of(design: Design, report: Report, limiting: Container[str]) -> list[
     inputs, outputs = (
         [port for port in report.ports if port.direction == side] for side in ("in", "out")
     )
+    inputs += report.parameters or []
     layers: dict[str, Layer] = {}
     parts: list[Port | ProcessReport] = [*inputs, *report.processes, *outputs]
     for part in parts:
@@ -60,6 +68,9 @@ def layers_of(design: Design, report: Report, limiting: Container[str]) -> list[
     if report.interface == "m_axi":
         shell = shell_resources(design.target, design.ports)
         return [*layers.values(), Layer("m_axi shell", used=Counter(dict(shell)))]
+    if has_shell(design.ports):
+        used = Counter(dict(stream_shell_resources(design)))
+        return [*layers.values(), Layer("shell of the ports", used=used)]
     return list(layers.values())
 
 

@@ -23,6 +23,7 @@ _WITH_LARGEST_STACK = ("/bin/sh", "-c", 'ulimit -s "$(ulimit -H -s)"; exec "$0" 
 _GET_COMPILER = (
     "run `apt-get install g++` or `conda install -c conda-forge cxx-compiler`, or set CXX"
 )
+_FAULTS = "tb/vectors/faults"
 _LEAST_PATIENCE_SECONDS = 120.0
 _SECONDS_PER_CYCLE = 0.001
 
@@ -51,7 +52,10 @@ def run_cpp(
     progress("Compiling the C++")
     program = _compile(folder, sources, headers)
     progress("Running the C++")
-    _run([str(program), "tb/vectors", *["record"] * record], folder, _patience(folder, report))
+    patience = _patience(folder, report)
+    _run([str(program), "tb/vectors", *["record"] * record], folder, patience)
+    if (folder / _FAULTS / "out0.bin").exists():
+        _run([str(program), _FAULTS, "faults"], folder, patience, "C++ on damaged frames")
 
 
 def _compile(folder: Path, sources: Sequence[str], headers: Path) -> Path:
@@ -111,7 +115,7 @@ def _patience(folder: Path, report: Report) -> float:
     return _LEAST_PATIENCE_SECONDS + _SECONDS_PER_CYCLE * frames * cycles
 
 
-def _run(command: Sequence[str], folder: Path, patience: float) -> None:
+def _run(command: Sequence[str], folder: Path, patience: float, subject: str = "C++") -> None:
     try:
         done = subprocess.run(
             [*_WITH_LARGEST_STACK, *command],
@@ -122,7 +126,9 @@ def _run(command: Sequence[str], folder: Path, patience: float) -> None:
             timeout=patience,
         )
     except subprocess.TimeoutExpired:
-        raise VerificationError(f"C++: the kernel hangs: no end after {patience:.0f} s") from None
+        raise VerificationError(
+            f"{subject}: the kernel hangs: no end after {patience:.0f} s"
+        ) from None
     # AMD's streams only warn of an empty read or leftover data.
     complaints = [
         line.removeprefix("error: ")
@@ -130,10 +136,10 @@ def _run(command: Sequence[str], folder: Path, patience: float) -> None:
         if line.startswith(("error: ", "ERROR", "WARNING"))
     ]
     if complaints:
-        raise VerificationError(f"C++: {complaints[0]}")
+        raise VerificationError(f"{subject}: {complaints[0]}")
     if done.returncode:
         cause = signal.strsignal(-done.returncode) if done.returncode < 0 else None
         raise VerificationError(
-            f"C++: the testbench crashed: {cause or f'exit status {done.returncode}'}",
+            f"{subject}: the testbench crashed: {cause or f'exit status {done.returncode}'}",
             notes=list(map(Note, done.stderr.splitlines()[-5:])),
         )

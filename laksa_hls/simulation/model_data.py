@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -107,6 +107,25 @@ class ModelPort(NamedTuple):
 
 def model_ports(ports: Sequence[Port], boundaries: Sequence[Boundary]) -> list[ModelPort]:
     return [ModelPort(*pair) for pair in zip_longest(ports, boundaries)]
+
+
+def as_elements(port: Port, given: Any) -> Any:
+    """Of an array of any shape, or of a list of them."""
+    if port.scale is None:
+        return given
+    if isinstance(given, list | tuple):
+        return [as_elements(port, part) for part in given]
+    reals = np.asarray(given)
+    model = ModelPort(port.model_copy(update={"shape": reals.shape}), None)
+    return model.elements(reals[None])[0]
+
+
+def as_reals(port: Port, elements: Any) -> Any:
+    """The other way."""
+    if isinstance(elements, list):
+        return [as_reals(port, frame) for frame in elements]
+    model = ModelPort(port.model_copy(update={"shape": elements.shape}), None)
+    return model.results(elements[None], as_reals=True)[0]
 
 
 def compare_results(

@@ -19,7 +19,10 @@ _CYCLES_BEFORE_FAILURE = 2_000
 
 @dataclass(frozen=True)
 class Measurement:
-    """In cycles, at full rate. A memory-mapped kernel's run from its start to its interrupt."""
+    """In cycles, at full rate. A memory-mapped kernel's run from its start to its interrupt.
+
+    Where timing depends on data, they are the first frame's latency and the mean interval.
+    """
 
     latency: int
     interval: int
@@ -79,6 +82,8 @@ def run_rtl(
         step("stalls", "Simulating", f"RTL with {stall}% stalls")
     if stall and "protocol" not in skipped:
         step("protocol", "Simulating", "RTL driven by cocotbext-axi")
+    if "faults" not in skipped:
+        step("faults", "Simulating", "RTL on damaged frames")
     return Measurement(measured["latency"], measured["interval"])
 
 

@@ -3,7 +3,8 @@
 import math
 import os
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,28 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
-from laksa_hls.backends.testbench import Vectors, frames_in, port_values
+from laksa_hls.backends.vectors import Vectors, elements_in, frames_in, port_values
 from laksa_hls.errors import InputError, Location
 from laksa_hls.files import opened
 from laksa_hls.limits import MAX_DATA_BYTES, MAX_ELEMENTS, MAX_FRAMES, past_limit
-from laksa_hls.ports import Port
+from laksa_hls.ports import Port, arguments_of, streams_of
 from laksa_hls.quantizers import Boundary
+from laksa_hls.reference.frames import ragged
+from laksa_hls.simulation.arguments import (
+    as_array,
+    check_count,
+    check_values,
+    common_length,
+    fixed_frames,
+    is_only_bits,
+    output_shapes,
+    rank_of,
+)
+from laksa_hls.simulation.changing_data import frame_shapes, split_frames
 from laksa_hls.simulation.model_data import ModelPort, compare_results, model_ports
 
 _EXTREME_SHARE = 0.25
+_END_OF_PACKET = "/"
 _FLOAT = np.finfo(np.float32)
 _TINY_FLOATS = (0, _FLOAT.smallest_subnormal, _FLOAT.tiny - _FLOAT.smallest_subnormal, _FLOAT.tiny)
 _EDGE_FLOATS = (*_TINY_FLOATS, 1, 1 + _FLOAT.eps, _FLOAT.max, np.inf, np.nan)
@@ -34,27 +48,38 @@ def load_vectors(
     *,
     signless: bool = True,
     boundaries: Sequence[Boundary] = (),
-    reference: Callable[[Sequence[NDArray[Any]]], Sequence[NDArray[Any]]] | None = None,
+    reference: Callable[[Vectors], Sequence[NDArray[Any]]] | None = None,
 ) -> Vectors:
-    """Reads `in0`, `in1`, ... and, if there is any of them, `out0`, `out1`, ....
+    """Reads `in0`, `in1`, ..., `param_NAME` and, if there is any of them, `out0`, `out1`, ....
 
     With `signless`, as in MLIR, a port such as `i8` also takes unsigned numbers. A model's floats
     are not exact, so they are compared with the `reference`, whose results take their place.
     """
     arrays, where = _arrays_of(data)
     inputs, outputs = _by_key(ports, "in"), _by_key(ports, "out")
-    hint = f"this kernel needs {', '.join(inputs)}, and takes {', '.join(outputs)} as its results"
-    if unknown := sorted(arrays.keys() - inputs.keys() - outputs.keys()):
+    parameters = _parameters_by_key(ports, arrays)
+    needed, results = (
+        [name for key, port in side.items() for name in (key, *[f"{key}_sizes"] * port.varies)]
+        for side in (inputs | parameters, outputs)
+    )
+    hint = f"this kernel needs {', '.join(needed)}, and takes {', '.join(results)} as its results"
+    if unknown := sorted(arrays.keys() - {*needed, *results}):
         raise InputError(f"no port matches the array '{unknown[0]}'", where, hint=hint)
-    if outputs.keys().isdisjoint(arrays):
+    streams = [port for port in ports if port.is_stream]
+    models = dict(zip(inputs | outputs, model_ports(streams, boundaries), strict=True))
+    if arrays.keys().isdisjoint(results):
         outputs = {}
 
-    models = dict(zip(inputs | outputs, model_ports(ports, boundaries), strict=False))
     values, reals, is_rounded = {}, {}, False
-    for key, port in (inputs | outputs).items():
+    for key, port in (inputs | parameters | outputs).items():
         if key not in arrays:
             raise InputError(f"the array '{key}' is missing (port {port.name})", where, hint=hint)
-        array, model, name = arrays[key], models[key], f"'{key}' (port {port.name})"
+        array, name = arrays[key], f"'{key}' (port {port.name})"
+        if port.varies:
+            shapes = frame_shapes(arrays, key, port, ports, where)
+            values[key] = split_frames(_elements(array, port, signless, name, where), shapes)
+            continue
+        model = models.get(key, ModelPort(port, None))
         if reference and (frames := model.own_frames(array, name, where)) is not None:
             if key in outputs and frames.dtype.kind == "f":
                 values[key] = reals[key] = frames
@@ -66,14 +91,56 @@ def load_vectors(
     if len({len(array) for array in values.values()}) > 1:
         counts = ", ".join(f"'{key}' has {len(array)}" for key, array in values.items())
         raise InputError(f"the arrays differ in their number of frames: {counts}", where)
+    given = Vectors(
+        tuple(values[key] for key in inputs),
+        parameters={port.name: values[key] for key, port in parameters.items()},
+    )
+    _check_output_shapes(output_shapes(ports, given.inputs, where), outputs, values, where)
     if reference and reals:
-        results = dict(zip(outputs, reference([values[key] for key in inputs]), strict=True))
+        computed = dict(zip(outputs, reference(given), strict=True))
         for key, expected in reals.items():
-            values[key] = port_values(outputs[key], results[key])
+            values[key] = port_values(outputs[key], computed[key])
             boundary = models[key].boundary
             is_due = not (is_rounded or (boundary and boundary.is_imposed))
             compare_results(models[key], values[key], expected, where, is_due=is_due)
-    return Vectors(tuple(values[key] for key in inputs), tuple(values[key] for key in outputs))
+    return replace(given, outputs=tuple(values[key] for key in outputs))
+
+
+def _parameters_by_key(ports: Sequence[Port], given: Container[str]) -> dict[str, Port]:
+    """One that had to be renamed may go by either name."""
+    keyed = {}
+    for port in (port for port in arguments_of(ports) if port.parameter):
+        own = f"param_{port.name}"
+        keyed[own if own in given else f"param_{port.given_name or port.name}"] = port
+    return keyed
+
+
+def _elements(
+    array: NDArray[Any], port: Port, signless: bool, name: str, where: Location | None
+) -> NDArray[Any]:
+    """All of a port whose size changes, which are checked as if they were one frame."""
+    whole, frames = port.model_copy(update={"shape": (array.size,)}), array.reshape(1, -1)
+    if port.scale is not None and array.dtype.kind == "f":
+        frames = ModelPort(whole, None).elements(frames)
+    if array.size:
+        _check_array(frames, whole, signless, name, where)
+    return port_values(port, frames)
+
+
+def _check_output_shapes(
+    shapes: Mapping[str, Sequence[tuple[int, ...]]],
+    outputs: Mapping[str, Port],
+    values: Mapping[str, NDArray[Any]],
+    where: Location | None,
+) -> None:
+    for key, port in outputs.items():
+        for number, shape in enumerate(shapes.get(port.name, ())):
+            if (given := values[key][number].shape) != shape:
+                name = f"frame {number} of '{key}' (port {port.name})"
+                message = (
+                    f"{name} has the shape {list(given)}, but the inputs make it {list(shape)}"
+                )
+                raise InputError(message, where)
 
 
 def model_inputs(data: Data, inputs: Sequence[ModelPort]) -> list[NDArray[Any]]:
@@ -94,7 +161,7 @@ def model_inputs(data: Data, inputs: Sequence[ModelPort]) -> list[NDArray[Any]]:
 
 def _arrays_of(data: Data) -> tuple[dict[str, NDArray[Any]], Location | None]:
     if isinstance(data, Mapping):
-        return {str(key): _as_array(key, data[key]) for key in data}, None
+        return {str(key): as_array(key, data[key]) for key in data}, None
     if not isinstance(data, str | os.PathLike):
         kind = type(data).__name__
         raise InputError(f"expected the path of an .npz file or a mapping of arrays, not {kind}")
@@ -102,73 +169,34 @@ def _arrays_of(data: Data) -> tuple[dict[str, NDArray[Any]], Location | None]:
     return _read_arrays(Path(data), where), where
 
 
-def given_inputs(
-    arrays: Sequence[ArrayLike], ports: Sequence[Port], *, signless: bool
-) -> tuple[list[NDArray[Any]], bool]:
-    """The inputs with a leading frame axis, and whether they came with one."""
-    inputs = list(_by_key(ports, "in").values())
-    frames, framed = given_frames(arrays, inputs, [port.shape for port in inputs])
-    for port, array in zip(inputs, frames, strict=True):
-        _check_values(array, port, signless, port.name)
-    return list(map(port_values, inputs, frames)), framed
-
-
 def given_frames(
     arrays: Sequence[ArrayLike], inputs: Sequence[Port], shapes: Sequence[tuple[int, ...]]
 ) -> tuple[list[NDArray[Any]], bool]:
-    """As `given_inputs`, for any numbers in frames of these `shapes`."""
-    if len(arrays) != len(inputs):
-        names = ", ".join(port.name for port in inputs)
-        raise InputError(f"expected an array for each of {names}, but there are {len(arrays)}")
-    given = [_as_array(port.name, array) for port, array in zip(inputs, arrays, strict=True)]
-    framed = given[0].ndim > len(shapes[0])
-    values = []
-    for port, shape, array in zip(inputs, shapes, given, strict=True):
-        if array.shape[framed:] != shape or not array.size:
-            wanted = ", ".join(["frames"] * framed + [*map(str, shape)])
-            raise InputError(f"{port.name} has the shape {list(array.shape)}, not [{wanted}]")
-        values.append(array.reshape(-1, *shape))
-    if len({len(array) for array in values}) > 1:
-        counts = ", ".join(str(len(array)) for array in values)
-        raise InputError(f"the arrays differ in their number of frames: {counts}")
+    """Any numbers in frames of these `shapes`, behind a frame axis, and whether they had one."""
+    check_count(arrays, inputs)
+    framed = rank_of(arrays[0]) > len(shapes[0])
+    values = [
+        fixed_frames(port.name, array, shape, framed)
+        for port, array, shape in zip(inputs, arrays, shapes, strict=True)
+    ]
+    common_length(values)
     return values, framed
 
 
-def _as_array(name: str, given: ArrayLike) -> NDArray[Any]:
-    try:
-        return np.asarray(given)
-    except ValueError:
-        raise InputError(f"the rows of '{name}' differ in length") from None
-
-
-def _is_only_bits(port: Port, signless: bool) -> bool:
-    return signless and port.type[0] == "i" and port.scale is None
-
-
-def _check_values(
-    array: NDArray[Any], port: Port, signless: bool, name: str, where: Location | None = None
-) -> None:
-    if array.dtype.kind not in ("biuf" if port.is_float else "biu"):
-        hint = f"quantize it: round(x / {port.scale}) + {port.zero_point}" if port.scale else None
-        message = f"{name} holds {array.dtype.name}, but the port is {port.type}"
-        raise InputError(message, where, hint=hint)
-    if port.is_float:
-        return
-    half, either = 1 << port.bits - 1, _is_only_bits(port, signless)
-    low, stop = -half * (either or port.signed), half if port.signed and not either else 2 * half
-    for value in (int(array.min()), int(array.max())):
-        if not low <= value < stop:
-            hint = f"the port's values are from {low} to {stop - 1}"
-            message = f"{name} holds {value}, which does not fit {port.type}"
-            raise InputError(message, where, hint=hint)
-
-
-def recorded_outputs(folder: Path, ports: Sequence[Port]) -> list[NDArray[Any]]:
-    """What a testbench has written when told to record."""
+def recorded_outputs(
+    folder: Path, ports: Sequence[Port], shapes: Mapping[str, Sequence[tuple[int, ...]]]
+) -> list[NDArray[Any]]:
+    """What a testbench has written when told to record. `shapes` are from `output_shapes`."""
     arrays = []
     for key, port in _by_key(ports, "out").items():
-        data = bytes.fromhex((folder / f"tb/vectors/{key}.bin.hex").read_text(encoding="ascii"))
-        arrays.append(frames_in(port, data))
+        text = (folder / f"tb/vectors/{key}.bin.hex").read_text(encoding="ascii")
+        if port.packet:
+            packets = text.split(_END_OF_PACKET)[:-1]
+            arrays.append(ragged([elements_in(port, bytes.fromhex(one)) for one in packets]))
+        elif port.sizes:
+            arrays.append(split_frames(elements_in(port, bytes.fromhex(text)), shapes[port.name]))
+        else:
+            arrays.append(frames_in(port, bytes.fromhex(text)))
     return arrays
 
 
@@ -176,7 +204,7 @@ def check_frames(ports: Sequence[Port], frames: int) -> None:
     """Whether a test can hold so many."""
     if frames < 1:
         raise InputError(f"the number of frames must be at least 1, not {frames}")
-    most = min(MAX_FRAMES, MAX_ELEMENTS // max(port.elements for port in ports))
+    most = min(MAX_FRAMES, MAX_ELEMENTS // max(1 if one.varies else one.elements for one in ports))
     if frames > most:
         raise past_limit(frames, most, "a test of this kernel cannot have {} frames")
 
@@ -195,15 +223,22 @@ def random_inputs(
     generator = np.random.default_rng(seed % 2**64)
 
     def draw(port: Port, frame: int) -> NDArray[Any]:
-        if port.is_float:
-            return _random_floats(port.elements, frame if edge_floats else 0, generator)
-        return _random_integers(port, frame, generator)
+        kind = frame if edge_floats or not port.is_float else 0
+        return random_elements(port, port.elements, kind, generator)
 
     return tuple(
         np.stack([draw(port, frame) for frame in range(frames)]).reshape(frames, *port.shape)
         for port in ports
         if port.direction == "in"
     )
+
+
+def random_elements(
+    port: Port, count: int, frame: int, generator: np.random.Generator
+) -> NDArray[Any]:
+    if port.is_float:
+        return _random_floats(count, frame, generator)
+    return _random_integers(port, count, frame, generator)
 
 
 def _random_floats(count: int, frame: int, generator: np.random.Generator) -> NDArray[Any]:
@@ -218,18 +253,20 @@ def _random_floats(count: int, frame: int, generator: np.random.Generator) -> ND
     return np.where(generator.random(count) < _EXTREME_SHARE * (frame % 3), chosen, values)
 
 
-def _random_integers(port: Port, frame: int, generator: np.random.Generator) -> NDArray[Any]:
+def _random_integers(
+    port: Port, count: int, frame: int, generator: np.random.Generator
+) -> NDArray[Any]:
     sign = 1 << (port.bits - 1)
     corners = np.array([0, 1, sign - 1, sign, sign + 1, 2 * sign - 1], np.uint64)
-    extreme = generator.choice(port_values(port, corners), port.elements)
-    uniform = port_values(port, generator.integers(0, 2**64, port.elements, np.uint64))
-    mixed = np.where(generator.random(port.elements) < _EXTREME_SHARE, extreme, uniform)
-    small = generator.integers(-8 if port.signed else 0, 9, port.elements)
+    extreme = generator.choice(port_values(port, corners), count)
+    uniform = port_values(port, generator.integers(0, 2**64, count, np.uint64))
+    mixed = np.where(generator.random(count) < _EXTREME_SHARE, extreme, uniform)
+    small = generator.integers(-8 if port.signed else 0, 9, count)
     return port_values(port, (mixed, extreme, small)[frame % 3])
 
 
 def _by_key(ports: Sequence[Port], direction: str) -> dict[str, Port]:
-    chosen = [port for port in ports if port.direction == direction]
+    chosen = streams_of(ports, direction)
     return {f"{direction}{position}": port for position, port in enumerate(chosen)}
 
 
@@ -282,8 +319,8 @@ def _check_array(
     if len(array) == 0:
         raise InputError(f"{name} has no frames", where)
     has_spare_bits = port.direction == "in" and 8 * array.itemsize == port.native_bits
-    if not (has_spare_bits and array.dtype.kind in "iu" and _is_only_bits(port, signless)):
-        _check_values(array, port, signless, name, where)
+    if not (has_spare_bits and array.dtype.kind in "iu" and is_only_bits(port, signless)):
+        check_values(array, port, signless, name, where)
     if port.is_float:
         _check_exact(array, name, where)
 

@@ -3,13 +3,19 @@
 import json
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 TB = Path(__file__).resolve().parent
 BUILD = TB.parent
+LAST, USER, STARTS, ENDS, KEPT_SHIFT = 1, 2, 4, 8, 8
+"""In a beat's mark, as laksa_tb_marks.sv reads it."""
 
 
 def float_of(bits: int) -> float:
@@ -32,6 +38,14 @@ class Port:
     slot_bits: int
     signed: bool
     is_float: bool
+    is_packet: bool
+    is_video: bool
+    fault: str | None
+    """The pin that rises when this input is cut or repaired."""
+    folder: Path
+    """Of its vectors."""
+    is_marked: bool
+    """Whether files beside them give each beat's side channels, and each frame's shape."""
 
     @property
     def beats(self) -> int:
@@ -47,12 +61,40 @@ class Port:
 
     @cached_property
     def vectors(self) -> bytes:
-        return (TB / "vectors" / f"{self.key}.bin").read_bytes()
+        return (self.folder / f"{self.key}.bin").read_bytes()
+
+    @cached_property
+    def _marks(self) -> NDArray[np.uint32]:
+        return np.fromfile(self.folder / f"{self.key}.marks", "<u4")
+
+    @cached_property
+    def _starts(self) -> Sequence[int]:
+        """Each frame's first beat, and the end of the last."""
+        if not self.is_marked:
+            return range(0, len(self.vectors) // self.beat_bytes + 1, self.beats)
+        return [0, *(np.flatnonzero(self._marks & ENDS) + 1).tolist()]
+
+    def span(self, frame: int) -> range:
+        """Its beats. The vectors repeat when a run has more frames than they do."""
+        frame %= len(self._starts) - 1
+        return range(self._starts[frame], self._starts[frame + 1])
 
     def frame(self, number: int) -> bytes:
-        """A frame's TDATA. The vectors repeat when a run has more frames than they do."""
-        start = number * self.frame_bytes % len(self.vectors)
-        return self.vectors[start : start + self.frame_bytes]
+        """A frame's TDATA."""
+        beats = self.span(number)
+        return self.vectors[beats.start * self.beat_bytes : beats.stop * self.beat_bytes]
+
+    def marks(self, frame: int) -> list[int]:
+        if self.is_marked:
+            return list(map(int, self._marks[self.span(frame)]))
+        whole = self.beat_bytes << KEPT_SHIFT
+        return [whole] * (self.beats - 1) + [whole | LAST]
+
+    def shape_of(self, frame: int) -> list[int]:
+        if not self.is_marked:
+            return self.shape
+        lines = (self.folder / f"{self.key}.sizes").read_text().splitlines()
+        return list(map(int, lines[frame % len(lines)].split()))
 
     def elements(self, data: bytes) -> list[int]:
         """Integers, or the bits of floats."""
@@ -71,7 +113,7 @@ class Port:
         for position, actual in enumerate(self.elements(data), start):
             wanted = expected[position]
             if actual != wanted and not (self.is_float and floats_agree(actual, wanted, margin)):
-                index = self.index(position)
+                index = subscripts(position, self.shape_of(frame))
                 yield f"index {index}: expected {self.show(wanted)}, got {self.show(actual)}"
 
     def show(self, element: int) -> str:
@@ -79,12 +121,21 @@ class Port:
             return f"{float_of(element):.9g} (0x{element % 2**32:08x})"
         return str(element)
 
-    def index(self, position: int) -> list[int]:
-        """The subscripts of the element at `position` in row-major order."""
-        return [
-            position // math.prod(self.shape[axis + 1 :]) % size
-            for axis, size in enumerate(self.shape)
-        ]
+
+def subscripts(position: int, shape: list[int]) -> list[int]:
+    """Of the element at `position` in row-major order. It may lie behind a packet's end."""
+    return [
+        position // math.prod(shape[axis + 1 :]) % (size if axis else position + 1)
+        for axis, size in enumerate(shape)
+    ]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    shape: list[int]
+    dtype: str
+    words: int
 
 
 @dataclass(frozen=True)
@@ -100,25 +151,50 @@ class Kernel:
     top: str
     rtl: list[str]
     driver: str | None
-    """The path of a memory-mapped kernel's PYNQ driver."""
+    """The path of its PYNQ driver, if it has registers."""
+    is_mapped: bool
+    is_marked: bool
+    """Whether it has parameters, packets, run-time sizes or video framing."""
+    is_exact: bool
+    """Whether its timing is the same for all data."""
     state: str
     """What carries over from frame to frame: `none`, `registers`, or `ram`, which a reset keeps."""
     latency: int
     interval: int
     """With `latency`, the compiler's prediction. It only scales stalls and time-outs."""
+    silence: int
+    """The most cycles for which no beat may move."""
+    faulty_frames: int
+    """How many the vectors in `faults` hold, some of them damaged."""
+    folder: Path
+    """Of the vectors."""
     frames: int
     """How many the vectors hold."""
     tolerance: float
     """For floats, as a share of the largest finite magnitude that is expected in their frame."""
     ports: list[Port]
+    parameters: list[Parameter]
     probes: list[Probe]
 
     @classmethod
-    def load(cls) -> "Kernel":
+    def load(cls, *, faulty: bool = False) -> "Kernel":
         fields = json.loads((TB / "kernel.json").read_text(encoding="utf-8"))
-        fields["ports"] = [Port(**port) for port in fields["ports"]]
+        fields["folder"] = TB / "vectors" / ("faults" if faulty else "")
+        fields["frames"] = fields["faulty_frames" if faulty else "frames"]
+        shared = {name: fields[name] for name in ("folder", "is_marked")}
+        fields["ports"] = [Port(**port, **shared) for port in fields["ports"]]
+        fields["parameters"] = [Parameter(**one) for one in fields["parameters"]]
         fields["probes"] = [Probe(**probe) for probe in fields["probes"]]
         return cls(**fields)
+
+    def values(self, frame: int) -> dict[str, NDArray[Any]]:
+        """Of its parameters, by name."""
+        words = np.fromfile(self.folder / "registers.bin", "<u4").reshape(self.frames, -1)
+        rest, values = words[frame % self.frames], {}
+        for one in self.parameters:
+            slots, rest = rest[: one.words].view(one.dtype), rest[one.words :]
+            values[one.name] = slots[: math.prod(one.shape)].reshape(one.shape)
+        return values
 
     @property
     def inputs(self) -> list[Port]:

@@ -5,6 +5,7 @@ Exit status: 0 passed, 1 failed, 3 a tool is missing.
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -16,23 +17,47 @@ from cocotb_tools.runner import get_runner
 from kernel import BUILD, Kernel
 from verilate import FOREIGN, TOP, CompileError, MissingTool, verilate
 
-STEPS = ("compile", "full_rate", "stalls", "protocol", "record")
+STEPS = ("compile", "full_rate", "stalls", "protocol", "faults", "record")
 SETTLING_CYCLES = 200_000
 STALLED_CYCLES = 50_000
 PYTHON_CYCLES = 5_000
 PYTHON_BEATS = 8_000
 """Of a memory-mapped kernel's frame, on all its ports. Python sleeps while no word moves."""
+MARKED_CYCLES, LONGEST_MARKED_FRAME = 15_000, 100_000
+"""Of all the frames that Python drives where there is a shell, and of the one that it must."""
 MOST_RESETS = 8
 FOREIGN_SLOWNESS = 50
 """How many times the predicted cycles another tool's RTL may take before it counts as hung."""
 
 
+def frames_for_python(kernel: Kernel) -> int:
+    """How many of the vectors' frames Python can drive in good time."""
+    if kernel.is_mapped:
+        return 2 * (sum(port.beats for port in kernel.ports) <= PYTHON_BEATS)
+    if not kernel.is_marked:
+        return 2 * (kernel.latency + kernel.interval <= PYTHON_CYCLES)
+    # A word is written and read back through the driver.
+    least = kernel.interval * kernel.is_exact + 20 * sum(one.words for one in kernel.parameters)
+    beats = (max(len(port.span(n)) for port in kernel.ports) for n in range(kernel.frames))
+    ends = list(itertools.accumulate(max(count, least) for count in beats))
+    return max(sum(end <= MARKED_CYCLES for end in ends), ends[0] <= LONGEST_MARKED_FRAME)
+
+
+def python_drives(kernel: Kernel, step: str) -> bool:
+    """Only Python reads the status register, so it takes damaged frames too if they are short."""
+    if step == "faults":
+        return bool(kernel.parameters) and frames_for_python(kernel) == kernel.frames
+    return step == "protocol"
+
+
 def frame_count(kernel: Kernel, step: str, asked: int | None) -> int:
     interval = max(kernel.interval, 1)
     if step == "protocol":
-        return 2
-    if step == "record":
+        return int(frames_for_python(kernel))
+    if step in ("record", "faults"):
         return kernel.frames
+    if step == "full_rate" and not kernel.is_exact:
+        return max(2, asked or kernel.frames)
     if step == "stalls":
         return asked or max(2, kernel.frames, min(24, STALLED_CYCLES // interval))
     # An interval needs two frames, and deep channels can hide the true one for many.
@@ -55,7 +80,8 @@ def plusargs(kernel: Kernel, options: argparse.Namespace) -> list[str]:
     stall = 0 if options.step in ("full_rate", "record") else options.stall
     frames = frame_count(kernel, options.step, options.frames)
     # With small frames, a memory-mapped kernel can do them all between two bursts.
-    silence = kernel.latency + kernel.interval * (frames if kernel.driver else 1)
+    silence = max(kernel.silence, kernel.latency + kernel.interval)
+    silence += kernel.interval * (frames - 1) * kernel.is_mapped
     settings: dict[str, object] = {
         "frames": frames,
         "stall": stall,
@@ -65,8 +91,10 @@ def plusargs(kernel: Kernel, options: argparse.Namespace) -> list[str]:
         "give_up": options.give_up,
         "resets": reset_count(kernel, options),
         "foreign": int(bool(options.rtl)),
-        "python_drives": int(options.step == "protocol"),
+        "python_drives": int(python_drives(kernel, options.step)),
     }
+    if options.step == "faults":
+        settings |= {"faults": 1, "vectors": "../tb/vectors/faults"}
     if options.step == "record":
         settings["record"] = 1
     if options.waves:
@@ -89,9 +117,9 @@ def simulate(kernel: Kernel, folder: Path, options: argparse.Namespace) -> dict[
     for name in list(os.environ):
         if name.startswith("COCOTB_") or name in ("PYTEST_CURRENT_TEST", "WAVES", "GUI"):
             del os.environ[name]
-    module, test = "bench", "from_python" if options.step == "protocol" else "from_files"
+    module, test = "bench", "from_python" if python_drives(kernel, options.step) else "from_files"
     arguments, image = plusargs(kernel, options), folder / f"{options.step}.image"
-    if kernel.driver:
+    if kernel.is_mapped:
         module, test = "mapped_bench", "recording" if options.step == "record" else options.step
         size = image_bytes(kernel, frame_count(kernel, options.step, options.frames))
         with image.open("wb") as file:
@@ -139,16 +167,17 @@ def run_step(options: argparse.Namespace) -> dict[str, Any]:
             "error": "this build has no test vectors",
             "notes": ["`laksa-hls verify` makes them"],
         }
-    is_long = kernel.latency + kernel.interval > PYTHON_CYCLES
-    if kernel.driver:
-        is_long = sum(port.beats for port in kernel.ports) > PYTHON_BEATS
-    too_long = ["protocol"] if is_long else []
-    if options.step in too_long:
-        return {"skipped": "two frames are too many cycles to drive from Python"}
+    skipped = {}
+    if not frames_for_python(kernel):
+        skipped["protocol"] = "two frames are too many cycles to drive from Python"
+    if not kernel.faulty_frames:
+        skipped["faults"] = "no input of this kernel can be cut or repaired"
+    if options.step in skipped:
+        return {"skipped": skipped[options.step]}
     folder = verilate(kernel, options.waves, options.rtl)
     if options.step == "compile":
-        return {"will_skip": too_long}
-    return simulate(kernel, folder, options)
+        return {"will_skip": list(skipped)}
+    return simulate(Kernel.load(faulty=options.step == "faults"), folder, options)
 
 
 def main() -> int:

@@ -10,8 +10,11 @@ from pathlib import Path
 
 import pytest
 
+KERNEL = json.loads(Path(__file__).with_name("kernel.json").read_text(encoding="utf-8"))
+STEPS = ["full_rate", "stalls", "protocol", *["faults"] * bool(KERNEL["faulty_frames"])]
 
-@pytest.mark.parametrize("step", ["full_rate", "stalls", "protocol"])
+
+@pytest.mark.parametrize("step", STEPS)
 def test_kernel(step: str) -> None:
     command = [sys.executable, str(Path(__file__).with_name("simulate.py")), step]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)

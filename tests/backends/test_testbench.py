@@ -1,6 +1,7 @@
 import numpy as np
 
 from laksa_hls.backends import testbench
+from laksa_hls.backends.vectors import Vectors, frames_in
 from laksa_hls.ports import Port
 from laksa_hls.report import Report
 
@@ -15,7 +16,7 @@ REPORT = Report.model_construct(
     latency=5,
     interval=4,
 )
-VECTORS = testbench.Vectors([np.arange(-8, 8).reshape(1, 16)], [np.array([[-2, 258]]), [-1]])
+VECTORS = Vectors([np.arange(-8, 8).reshape(1, 16)], [np.array([[-2, 258]]), [-1]])
 
 
 def test_vectors_hold_the_bytes_of_tdata():
@@ -37,10 +38,10 @@ def test_packed_vectors_give_an_element_just_its_bits():
     ports = [port.model_copy(update={"name": "x", "direction": "in"}), port]
     frames = np.array([[1, -1, -4, 2, 0, 3]] * 4)
     report = REPORT.model_copy(update={"ports": ports})
-    files = testbench.testbench_files(report, testbench.Vectors([frames], [frames]), [])
+    files = testbench.testbench_files(report, Vectors([frames], [frames]), [])
     beats = [0b100_111_001, 0b011_000_010] * 4
     assert np.frombuffer(files["tb/vectors/out0.bin"], "<u2").tolist() == beats
     sent = np.frombuffer(files["tb/vectors/in0.bin"], "<u2")
     assert (sent % 512).tolist() == beats
     assert len(set(sent // 512)) > 2, "the spare bits carry noise"
-    np.testing.assert_array_equal(testbench.frames_in(port, sent.tobytes()), frames)
+    np.testing.assert_array_equal(frames_in(port, sent.tobytes()), frames)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from laksa_hls import ops
-from laksa_hls.backends.testbench import Vectors, port_values
+from laksa_hls.backends.vectors import Vectors, port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.frontend.sources import load_source

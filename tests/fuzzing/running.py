@@ -5,7 +5,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-from laksa_hls.backends.testbench import port_values
+from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.driver.program import keeps_state

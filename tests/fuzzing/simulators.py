@@ -5,6 +5,7 @@ The kernel's files are the real ones, and so are the RTL's sources and sinks. Th
 """
 
 import atexit
+import json
 import shutil
 import subprocess
 import tempfile
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from laksa_hls.backends.rendering import fixed_source
-from laksa_hls.backends.testbench import frames_in
+from laksa_hls.backends.vectors import frames_in
 from tests.compiling import assert_same
 
 HARNESS = Path(__file__).with_name("harness")
@@ -85,6 +86,20 @@ def _precompiled(flags, name, text):
 
 
 def check_cpp(folder, report, vectors):
+    if (folder / "hls/laksa_ports.h").exists():
+        return _check_with_testbench(folder, report, vectors)
+    return _check_plain(folder, report, vectors)
+
+
+def _check_with_testbench(folder, report, vectors):
+    sources = [*report.cpp, f"hls/{report.top}_tb.cpp"]
+    run(*_QUICK, "-std=c++14", "-Ihls/standin", *sources, "-o", "cpp", cwd=folder)
+    run("./cpp", "tb/vectors", cwd=folder)
+    if vectors.faulty:
+        run("./cpp", "tb/vectors/faults", "faults", cwd=folder)
+
+
+def _check_plain(folder, report, vectors):
     frames, outputs = vectors.frames, report.ports[len(vectors.inputs) :]
     widths = ",".join(str(port.data_bits) for port in report.ports)
     kernel = ["-include", *report.cpp, f"-DTOP={report.top}", f"-DWIDTHS={widths}"]
@@ -108,7 +123,8 @@ def assert_cpp_computes_reference(compilation, folder):
 def compile_rtl(folder, report):
     """Returns a function that runs it."""
     (folder / "fuzzing.sv").write_text(_wrapper(report))
-    bench = [f"tb/laksa_tb{part}.sv" for part in ("", "_source", "_sink")]
+    bench = [f"tb/laksa_tb{part}.sv" for part in ("", "_marks", "_source", "_sink")]
+    bench += ["tb/laksa_tb_registers.sv"] * bool(report.parameters)
     sources = [*report.rtl, *bench, HARNESS / "laksa_tb_stalls.sv", "fuzzing.sv"]
     run(_verilator(), *_VERILATE, "-Mdir", "model", *sources, cwd=folder)
     parts = [*sorted((folder / "model").glob("Vtop*.cpp")), HARNESS / "rtl_main.cpp"]
@@ -117,34 +133,42 @@ def compile_rtl(folder, report):
     return partial(_run_rtl, folder, report)
 
 
-def _run_rtl(folder, report, frames, stalls=(0,), seed=1, resets=0):
+def _run_rtl(folder, report, frames, stalls=(0,), seed=1, resets=0, faults=False):
     """Returns latency and interval. `stalls` are percentages, which the ports take in turn."""
-    keys, span = _keys(report, "in") + _keys(report, "out"), report.latency + report.interval
+    kernel = json.loads((folder / "tb/kernel.json").read_text())
+    keys, span = _keys(report, "in") + _keys(report, "out"), kernel["latency"] + kernel["interval"]
     settings = {f"fuzzing.tb.{key}.stalls": stalls[n % len(stalls)] for n, key in enumerate(keys)}
     settings |= {
         "frames": frames,
         "stall": max(stalls),
-        "burst": min(max(report.interval, 32), 2048),
+        "burst": min(max(kernel["interval"], 32), 2048),
         "hold_off": span if max(stalls) and seed % 2 else 0,
-        "patience": 2 * span + 20_000,
+        "patience": min(2 * max(span, kernel["silence"]) + 20_000, 2**31 - 1),
         "python_drives": 0,
         "resets": resets,
+        "vectors": "../tb/vectors" + "/faults" * faults,
     }
     arguments = [f"+{name}={value}" for name, value in settings.items()]
     arguments += ["+verilator+rand+reset+2", f"+verilator+seed+{seed}"]
     printed = run(folder / "model/rtl", *arguments, cwd=folder / "rtl").decode().splitlines()
-    [hung], starts, faults, *ends = ([*map(int, line.split())] for line in printed)
+    [hung, *flags], starts, broken, *ends = ([*map(int, line.split())] for line in printed)
     assert not hung, f"the kernel hangs, with stalls {stalls}"
-    assert not any(faults), f"the outputs have the faults {faults}, with stalls {stalls}"
+    assert not any(broken), f"the outputs have the faults {broken}, with stalls {stalls}"
+    assert all(flag == faults for flag in flags), f"the inputs' flags are {flags}"
     first, previous, last = map(max, ends)
-    return first - min(starts) + 1, last - previous
+    interval = round((last - first) / max(1, frames - 1)) if report.timing else last - previous
+    return first - min(starts) + 1, interval
 
 
 def _wrapper(report):
     inputs, outputs = _keys(report, "in"), _keys(report, "out")
     shown = {"first_cycle": inputs, "fault": outputs, "first_end": outputs}
     shown |= dict.fromkeys(["previous_end", "last_end"], inputs + outputs)
-    rows = [["tb.hung"], *([f"tb.{key}.{name}" for key in keys] for name, keys in shown.items())]
+    flags = [f"tb.{port.fault}" for port in report.ports if port.fault]
+    rows = [
+        ["tb.hung", *flags],
+        *([f"tb.{key}.{name}" for key in keys] for name, keys in shown.items()),
+    ]
     displays = "\n".join(f'$display("{" %0d" * len(row)}", {", ".join(row)});' for row in rows)
     return f"""module fuzzing (input logic clk, output logic finished);
       laksa_tb tb ();

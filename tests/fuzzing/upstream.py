@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 
-from laksa_hls.backends.testbench import port_values
+from laksa_hls.backends.vectors import port_values
 from tests.compiling import assert_same
 from tests.fuzzing.scalars import FLOAT, listed, shaped
 from tests.fuzzing.simulators import run

@@ -9,6 +9,13 @@ from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.lowering.stages import MAX_TOKEN_BITS
 
 
+class Stream(NamedTuple):
+    name: str
+    type: str
+    depth: int
+    storage: str
+
+
 class Substream(NamedTuple):
     name: str
     type: str

@@ -7,14 +7,21 @@ from typing import Any, cast
 from xdsl.ir import BlockArgument
 
 from laksa_hls.backends.hls.expressions import fixed_type, scalar_type, token_type
+from laksa_hls.backends.hls.ports import (
+    PortProcess,
+    PortProcesses,
+    beats_type,
+    parameter_declaration,
+)
 from laksa_hls.backends.hls.process import flat_function
-from laksa_hls.backends.hls.streams import substreams
+from laksa_hls.backends.hls.streams import Stream, substreams
 from laksa_hls.backends.hls.structured.arrays import Element
 from laksa_hls.backends.hls.structured.function import structured_function
 from laksa_hls.backends.hls.structured.scope import LIBRARY
 from laksa_hls.backends.hls.views import Call
 from laksa_hls.backends.rendering import fit_lines, fixed_source, render
 from laksa_hls.backends.segments import LANE
+from laksa_hls.backends.shell.layout import has_shell, registers_of
 from laksa_hls.dialects.builtin import is_float
 from laksa_hls.dialects.dfg import port_type
 from laksa_hls.dialects.fixed import ConvertOp
@@ -30,14 +37,6 @@ _DEFAULT_MAX_BITS = 1024
 
 
 @dataclass
-class Stream:
-    name: str
-    type: str
-    depth: int
-    storage: str
-
-
-@dataclass
 class Boundary:
     """The process between a port's beats and its channel's plain tokens."""
 
@@ -45,6 +44,8 @@ class Boundary:
     stream: Stream
     element: str
     function: str
+    process: PortProcess | None
+    """Where a plain loop will not do."""
 
 
 def _fifo_kind(channel: Channel) -> str:
@@ -69,16 +70,21 @@ def _element(channel: Channel) -> Element:
     return Element.of(port_type(sources[0].process.body.block.args[port.index]).element)
 
 
-def _boundary(port: Port, stream: Stream, namer: Namer, *, flat: bool) -> Boundary:
+def _boundary(
+    port: Port, stream: Stream, shell: PortProcesses, namer: Namer, *, flat: bool
+) -> Boundary:
     bits = scalar_type(Lanes(1, port.bits, port.signed))
     element = "float" if port.is_float and not flat else bits
     verb = "receive" if port.direction == "in" else "send"
-    return Boundary(port, stream, element, namer.claim(f"{verb}_{port.name}"))
+    name = namer.claim(f"{verb}_{port.name}")
+    return Boundary(port, stream, element, name, shell.process(port, name))
 
 
 def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> dict[str, Any]:
     named: list[Port | Process | Channel] = [*design.ports, *design.processes, *design.channels]
-    namer = Namer([design.top, *(item.name for item in named)])
+    faults = [port.fault for port in design.ports if port.fault]
+    namer = Namer([design.top, *(item.name for item in named), *faults])
+    ports, is_shelled = [port for port in design.ports if port.is_stream], has_shell(design.ports)
     elements = {channel: _element(channel) for channel in design.channels}
     carriers = {}
     for channel, element in elements.items():
@@ -89,10 +95,15 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         for channel, several in carriers.items()
         for part in several
     ]
-    boundaries = list(map(partial(_boundary, namer=namer, flat=flat), design.ports, streams))
+    at_ports = dict(zip((port.name for port in design.ports), carriers.values(), strict=False))
+    shell, by_name = PortProcesses(design.ports, at_ports, namer), {s.name: s for s in streams}
+    boundaries = [
+        _boundary(port, by_name[at_ports[port.name][0].name], shell, namer, flat=flat)
+        for port in ports
+    ]
     functions, calls = [], []
     for process in design.processes:
-        would_hide = process.name in LIBRARY and not flat
+        would_hide = process.name in LIBRARY and (is_shelled or not flat)
         name = namer.claim(f"{process.name}_process") if would_hide else process.name
         is_flat = flat or process.source is None
         write = flat_function if is_flat else partial(structured_function, elements=elements)
@@ -105,11 +116,18 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         "top": design.top,
         "target": design.target,
         "period": round(1000 / design.target.clock, 3),
-        "ports": design.ports,
-        "wide_ports": any(port.data_bits > _DEFAULT_MAX_BITS for port in design.ports),
+        "ports": ports,
+        "has_shell": is_shelled,
+        "registers": registers_of(design.ports),
+        "faults": faults,
+        "declarations": [
+            *(f"{beats_type(port)}& {port.name}" for port in ports),
+            *map(parameter_declaration, registers_of(design.ports)),
+        ],
+        "wide_ports": any(port.data_bits > _DEFAULT_MAX_BITS for port in ports),
         "inputs": [end for end in boundaries if end.port.direction == "in"],
         "outputs": [end for end in boundaries if end.port.direction == "out"],
-        "streams": streams,
+        "streams": streams + shell.streams,
         "functions": functions,
         "with_tables": [function for function in functions if not function.holds_tables],
         "has_narrow_tables": any(table.type.startswith("rom_") for table in tables),
@@ -145,7 +163,9 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
     files |= {
         name: fit_lines(text) for name, text in files.items() if name.endswith((".cpp", ".h"))
     }
-    if not view["flat"]:
+    if view["has_shell"]:
+        files["laksa_ports.h"] = fixed_source("hls/laksa_ports.h")
+    if view["has_shell"] or not view["flat"]:
         files["laksa.h"] = fixed_source("hls/laksa.h")
     if view["has_floats"]:
         files["laksa_float.h"] = fixed_source("hls/laksa_float.h")

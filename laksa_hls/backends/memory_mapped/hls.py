@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from laksa_hls.backends.hls.top import Boundary, Stream, kernel_view, render_kernel
+from laksa_hls.backends.hls.streams import Stream
+from laksa_hls.backends.hls.top import Boundary, kernel_view, render_kernel
 from laksa_hls.backends.hls.views import Call
 from laksa_hls.backends.memory_mapped.layout import SIMULATED_FRAMES, Bus, buses_of
 from laksa_hls.names import Namer

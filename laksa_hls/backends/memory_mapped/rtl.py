@@ -12,8 +12,18 @@ from laksa_hls.backends.memory_mapped.signals import (
 )
 from laksa_hls.backends.rendering import fixed_source, render
 from laksa_hls.backends.rtl.expressions import number, packed_type
-from laksa_hls.backends.rtl.top import CLOCK, Rtl, emit_rtl
-from laksa_hls.backends.rtl.views import Drive, Instance, Item, Module, Pin, Section, Signal
+from laksa_hls.backends.rtl.top import Rtl, emit_rtl
+from laksa_hls.backends.rtl.views import (
+    CLOCK,
+    Drive,
+    Instance,
+    Item,
+    Module,
+    Pin,
+    Section,
+    Signal,
+    vector,
+)
 from laksa_hls.backends.segments import LANE
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.names import Namer
@@ -33,7 +43,7 @@ def emit_mapped_rtl(design: Design) -> Rtl:
     kernel, buses = emit_rtl(design, name), buses_of(design.ports)
     signals = [one for bus in buses for one in bus_signals(bus)] + control_signals(design.ports)
     pins = [Pin("input", "logic", pin) for pin in CLOCK.values()]
-    pins += [Pin("output" if s.is_output else "input", _type(s.bits), s.name) for s in signals]
+    pins += [Pin("output" if s.is_output else "input", vector(s.bits), s.name) for s in signals]
     pins.append(Pin("output", "logic", "interrupt"))
     sections = [_control(design.ports), *map(_mover, buses), _kernel(name, buses)]
     instances = [item for one in sections for item in one.items if isinstance(item, Instance)]
@@ -52,10 +62,6 @@ def emit_mapped_rtl(design: Design) -> Rtl:
     return Rtl(files, [replace(one, path=f"{_INSTANCE}.{one.path}") for one in kernel.probes])
 
 
-def _type(bits: int) -> str:
-    return packed_type(Lanes(1, bits, signed=False))
-
-
 def _wires(signals: Iterable[AxiSignal]) -> dict[str, str]:
     return {f"{one.role.lower()}_{'o' if one.is_output else 'i'}": one.name for one in signals}
 
@@ -69,9 +75,9 @@ def _control(ports: Sequence[Port]) -> Section:
         "Control",
         [
             Signal("logic", "ap_start"),
-            Signal(_type(32), "ap_frames"),
+            Signal(vector(32), "ap_frames"),
             Signal(packed_type(Lanes(len(ports), 64, signed=False)), "ap_addresses"),
-            Signal(_type(len(ports)), "ap_idle, ap_error"),
+            Signal(vector(len(ports)), "ap_idle, ap_error"),
             Instance("laksa_axi_control", "u_control", dict(parameters), wires),
             Drive(f"{CONTROL}_RRESP", "'0"),
             Drive(f"{CONTROL}_BRESP", "'0"),
@@ -93,14 +99,14 @@ def _mover(bus: Bus) -> Section:
     parameters["BEAT_BYTES"] = port.data_bits // 8
     items: list[Item] = [
         Signal("logic", f"{stream}_tvalid, {stream}_tready"),
-        Signal(_type(port.data_bits), f"{stream}_tdata"),
+        Signal(vector(port.data_bits), f"{stream}_tdata"),
     ]
     if reads:
         parameters["BEATS"] = port.beats
     else:
         wires["tlast_i"] = f"{stream}_tlast"
         items.append(Signal("logic", f"{stream}_tlast"))
-        items.append(Signal(_type(port.data_bits // 8), f"{stream}_tkeep, {stream}_tstrb"))
+        items.append(Signal(vector(port.data_bits // 8), f"{stream}_tkeep, {stream}_tstrb"))
     module = "laksa_axi_reader" if reads else "laksa_axi_writer"
     items += [Instance(module, f"u_{stream}", parameters, wires), *_constants(bus, roles)]
     return Section(f"{'Input' if reads else 'Output'} {port.name}", items)

@@ -38,7 +38,11 @@ def bus_signals(bus: Bus) -> list[AxiSignal]:
 
 
 def control_signals(ports: Sequence[Port]) -> list[AxiSignal]:
-    address = {"ADDR": control_address_bits(ports)}
+    return lite_signals(control_address_bits(ports))
+
+
+def lite_signals(address_bits: int) -> list[AxiSignal]:
+    address = {"ADDR": address_bits}
     channels = {
         "AW": address,
         "W": {"DATA": 32, "STRB": 4},

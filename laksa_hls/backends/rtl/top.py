@@ -5,16 +5,19 @@ from typing import NamedTuple
 from laksa_hls.backends.rendering import fixed_source, render
 from laksa_hls.backends.rtl.expressions import packed_type
 from laksa_hls.backends.rtl.memories import RAM_STYLES
+from laksa_hls.backends.rtl.ports import Boundary
 from laksa_hls.backends.rtl.process import READ_PINS, WRITE_PINS, ProcessModule
-from laksa_hls.backends.rtl.views import Drive, Instance, Module, Pin, Section, Signal
+from laksa_hls.backends.rtl.views import CLOCK, Instance, Module, Section, Signal
 from laksa_hls.backends.segments import LANE
 from laksa_hls.backends.testbench import Probe
-from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.planning.design import Channel, Design, Process
-from laksa_hls.ports import Port
 
-CLOCK = {"clk_i": "ap_clk", "rst_ni": "ap_rst_n"}
 _WITH_PRIMITIVES = ("laksa_adder", "laksa_dsp")
+_INNER_CORES = {
+    "laksa_frame_in": "laksa_raster",
+    "laksa_packet_out": "laksa_compactor",
+    "laksa_state_ram": "laksa_ram",
+}
 
 
 class Rtl(NamedTuple):
@@ -27,15 +30,8 @@ def emit_rtl(design: Design, top: str | None = None) -> Rtl:
     """`top` names the top module, if a shell is to have the design's name."""
     files: dict[str, str] = {}
     modules, probes = [], []
-    sections = [_fifo(channel) for channel in design.channels]
-    pins = [Pin("input", "logic", name) for name in CLOCK.values()]
-    unused = []
-    for port, channel in zip(design.ports, design.channels, strict=False):
-        pins += _axis_pins(port)
-        sections.append((_receiver if port.direction == "in" else _sender)(port, channel))
-        if port.direction == "in":
-            spare = ["TDATA"] * (port.lanes * port.bits < port.data_bits)
-            unused += [f"{port.name}_{pin}" for pin in (*spare, "TLAST", "TKEEP", "TSTRB")]
+    boundary = Boundary(design)
+    sections = [*map(_fifo, design.channels), *boundary.sections]
     for process in design.processes:
         built = ProcessModule(f"{design.top}_{process.name}", process, design.target)
         modules.append(built.module)
@@ -46,11 +42,11 @@ def emit_rtl(design: Design, top: str | None = None) -> Rtl:
             reads = end in process.pipeline.process.input_ports
             probes.append(Probe(path, process.name, channel.name, "empty" if reads else "full"))
     comments = [f"Kernel {design.top}: AXI-Stream ports, and processes joined by FIFOs."]
-    modules.append(Module(top or design.top, comments, pins, sections, unused))
+    modules.append(Module(top or design.top, comments, boundary.pins, sections, boundary.unused))
 
     items = (item for module in modules for section in module.sections for item in section.items)
     cores = {item.module for item in items if isinstance(item, Instance)}
-    cores |= {"laksa_ram"} if "laksa_state_ram" in cores else set()
+    cores |= {_INNER_CORES[core] for core in cores & _INNER_CORES.keys()}
     for core in sorted(cores - {module.name for module in modules}):
         name = f"rtl/{core}.sv"
         files[f"{core}.sv"] = (
@@ -98,65 +94,3 @@ def _process_instance(process: Process, built: ProcessModule) -> Section:
             wires[f"{built.stems[port]}_{role}_{side}"] = _wire(channel, role, side)
     instance = Instance(built.module.name, f"u_{process.name}", {}, wires)
     return Section(f"From {process.origin}", [instance])
-
-
-def _axis_pins(port: Port) -> list[Pin]:
-    along, against = ("input", "output") if port.direction == "in" else ("output", "input")
-    data_bytes = port.data_bits // 8
-    widths = {"TDATA": port.data_bits, "TVALID": 0, "TREADY": 0, "TLAST": 0}
-    widths |= {"TKEEP": data_bytes, "TSTRB": data_bytes}
-    return [
-        Pin(
-            against if pin == "TREADY" else along,
-            packed_type(Lanes(1, max(1, bits), signed=False)),
-            f"{port.name}_{pin}",
-        )
-        for pin, bits in widths.items()
-    ]
-
-
-def _receiver(port: Port, channel: Channel) -> Section:
-    name, fifo = port.name, channel.name
-    payload = f"[{port.payload_bits - 1}:0]" if port.padding_bits else ""
-    data = Drive(f"{fifo}_tail", f"{name}_TDATA{payload}")
-    if port.bits < port.slot_bits:
-        token, slot = _element(port, f"{fifo}_tail", port.bits)
-        data = Drive(token, slot, port.lanes, f"g_{name}")
-    return Section(
-        f"Input {name}",
-        [
-            data,
-            Drive(f"{name}_TREADY", f"{fifo}_room"),
-            Drive(f"{fifo}_reserve", f"{name}_TVALID && {name}_TREADY"),
-            Drive(f"{fifo}_push", f"{fifo}_reserve"),
-        ],
-    )
-
-
-def _sender(port: Port, channel: Channel) -> Section:
-    name, fifo = port.name, channel.name
-    padded = f"{{{port.padding_bits}'d0, {fifo}_head}}"
-    data = Drive(f"{name}_TDATA", padded if port.padding_bits else f"{fifo}_head")
-    if port.bits < port.slot_bits:
-        token, slot = _element(port, f"{fifo}_head", port.slot_bits)
-        token = f"$signed({token})" if port.signed else token
-        data = Drive(slot, f"{port.slot_bits}'({token})", port.lanes, f"g_{name}")
-    wires = CLOCK | {"available_i": f"{fifo}_available", "take_o": f"{fifo}_claim"}
-    wires |= {"valid_o": f"{name}_TVALID", "ready_i": f"{name}_TREADY", "last_o": f"{name}_TLAST"}
-    return Section(
-        f"Output {name}",
-        [
-            Instance("laksa_axis_out", f"u_{name}", {"BEATS": port.beats}, wires),
-            Drive(f"{fifo}_pop", f"{fifo}_claim"),
-            data,
-            Drive(f"{name}_TKEEP", "'1"),
-            Drive(f"{name}_TSTRB", "'1"),
-        ],
-    )
-
-
-def _element(port: Port, token: str, bits: int) -> tuple[str, str]:
-    """A lane of `token`, and the low `bits` of its slot in TDATA."""
-    if port.lanes == 1:
-        return token, f"{port.name}_TDATA[{bits - 1}:0]"
-    return f"{token}[{LANE}]", f"{port.name}_TDATA[{LANE} * {port.slot_bits} +: {bits}]"

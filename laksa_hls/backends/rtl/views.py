@@ -3,6 +3,12 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+CLOCK = {"clk_i": "ap_clk", "rst_ni": "ap_rst_n"}
+
+
+def vector(bits: int) -> str:
+    return "logic" if bits == 1 else f"logic [{bits - 1}:0]"
+
 
 @dataclass
 class Signal:

@@ -25,7 +25,10 @@ _FASTER = 1.04
 
 def port_bound(ports: Sequence[Port], port_bits: int) -> int:
     """The least interval that ports of this width allow."""
-    return max(port.elements // port_lanes(port, port_bits)[-1] for port in ports)
+    return max(
+        1 if port.marks_of else math.ceil(port.elements / port_lanes(port, port_bits)[-1])
+        for port in ports
+    )
 
 
 def find_limits(

@@ -5,10 +5,11 @@
 
 template <int DataBits, int UserBits, int IdBits, int DestBits>
 struct ap_axiu {
-  static_assert(UserBits == 0 && IdBits == 0 && DestBits == 0, "no TUSER, TID or TDEST here");
+  static_assert(UserBits <= 1 && IdBits == 0 && DestBits == 0, "no wide TUSER, TID or TDEST here");
 
   ap_uint<DataBits> data;
   ap_uint<(DataBits + 7) / 8> keep;
   ap_uint<(DataBits + 7) / 8> strb;
+  ap_uint<1> user;
   ap_uint<1> last;
 };

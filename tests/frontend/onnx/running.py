@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from laksa_hls.backends.testbench import port_values
+from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.program import expected_outputs, import_program
 from laksa_hls.frontend.functions import function_ports

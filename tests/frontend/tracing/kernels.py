@@ -4,7 +4,7 @@ import inspect
 
 import numpy as np
 
-from laksa_hls.backends.testbench import port_values
+from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.driver.program import expected_outputs, import_program
