@@ -78,9 +78,9 @@ module laksa_compactor #(
     end
 
     always_ff @(posedge clk_i) begin
-      if (advance_i) {data_q, place_q} <= {data_d, place_d};
-      if (!rst_ni) {present_q, ends_q} <= '0;
-      else if (advance_i) {present_q, ends_q} <= {present_d, ends[stage]};
+      if (advance_i) data_q <= data_d;
+      if (!rst_ni) {place_q, present_q, ends_q} <= '0;
+      else if (advance_i) {place_q, present_q, ends_q} <= {place_d, present_d, ends[stage]};
     end
     assign {data[stage+1], places[stage+1]} = {data_q, place_q};
     assign {present[stage+1], ends[stage+1]} = {present_q, ends_q};
