@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from graphlib import TopologicalSorter
 from typing import NamedTuple, cast
 
+import networkx as nx
 from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
@@ -23,6 +23,7 @@ from laksa_hls.reference.interpreter import Globals
 from laksa_hls.reference.processes import WrittenProcess
 from laksa_hls.reference.queues import Queue
 from laksa_hls.reference.tile_nests import PlannedProcess
+from laksa_hls.reference.turns import Turn
 
 
 def evaluate_graph(
@@ -58,7 +59,9 @@ def evaluate_graph(
             return queue.take(0) if is_silent else end.take_marked(partial(error_at, top))
         if port.varies:
             return queue.take(queue.tokens)
-        while queue not in graph.fed and queue.given - queue.taken < port.elements:
+        # Where data counts the tokens, a process may have to fire though none has reached it.
+        is_asked = queue not in graph.fed or graph.open or queue.is_empty
+        while is_asked and queue.given - queue.taken < port.elements:
             graph.refill(queue)
         count = queue.given - queue.taken
         if (count, queue.tokens * lanes) != (port.elements,) * 2:
@@ -94,6 +97,10 @@ class _Node(NamedTuple):
     outputs: list[Queue]
 
 
+def _wait(turns: Mapping[int, Turn], readers: Mapping[Queue, int], queue: Queue) -> None:
+    turns[readers[queue]].wait_for(queue)
+
+
 class _Graph:
     """Each process in turn uses up its inputs. One that no input feeds runs on demand."""
 
@@ -109,6 +116,10 @@ class _Graph:
         module = cast(ModuleOp, top.parent_op())
         self._definitions = {op.symbol: op for op in module.ops if isinstance(op, dfg.DefinitionOp)}
         self._add(top, list(self.queues.values()))
+        self._primed = {queue: queue.given for node in self._nodes for queue in node.outputs}
+        self._groups = self._ordered_groups()
+        self._waits: dict[Queue, Callable[[], None]] = {}
+        """For the channels of the cycle that is running."""
 
     def _add(self, node: dfg.NodeOp | dfg.DefinitionOp, ends: list[Queue]) -> None:
         callee = self._definitions[node.symbol]
@@ -125,27 +136,82 @@ class _Graph:
         elif isinstance(callee, dfg.ProcessOp) and is_planned(callee):
             fire = PlannedProcess(callee, queues).fire
         else:
-            fire = WrittenProcess(callee, queues, self._globals).fire
+            process = WrittenProcess(callee, queues, self._globals)
+            process.set_up()
+            fire = process.fire
         self._nodes.append(_Node(node, fire, ends[:count], ends[count:]))
 
     def run(self) -> None:
+        for nodes in self._groups:
+            inputs = {queue for node in nodes for queue in node.inputs}
+            outputs = {queue for node in nodes for queue in node.outputs}
+            is_fed, is_open = (not inputs.isdisjoint(queues) for queues in (self.fed, self.open))
+            if is_fed or is_open:
+                self.fed |= outputs
+            if not inputs.isdisjoint(outputs):
+                self._run_cycle(nodes, must_start=is_open and not is_fed)
+            elif is_fed or is_open:
+                self._use_up(nodes[0], must_fire=not is_fed)
+
+    def _ordered_groups(self) -> list[list[_Node]]:
+        """Each cycle's nodes, or a node alone, after those that feed them."""
         writers = {queue: at for at, node in enumerate(self._nodes) for queue in node.outputs}
-        feeders = ([writers[end] for end in node.inputs if end in writers] for node in self._nodes)
-        for place in TopologicalSorter(dict(enumerate(feeders))).static_order():
-            node, fire, inputs, outputs = self._nodes[place]
-            if self.fed.isdisjoint(inputs) and not self.open.keys().isdisjoint(inputs):
-                fire()
-                self.fed.update(outputs)
-            inputs = [queue for queue in inputs if queue in self.fed]
-            while not all(queue.is_empty for queue in inputs):
-                before = [queue.taken for queue in inputs]
-                fire()
-                if before == [queue.taken for queue in inputs]:
-                    raise error_at(node, f"@{node.symbol} does not take the tokens sent to it")
-            if inputs:
-                self.fed.update(outputs)
+        graph: nx.DiGraph[int] = nx.DiGraph()
+        graph.add_nodes_from(range(len(self._nodes)))
+        for at, node in enumerate(self._nodes):
+            graph.add_edges_from((writers[end], at) for end in node.inputs if end in writers)
+        groups = nx.condensation(graph)
+        members = (sorted(groups.nodes[group]["members"]) for group in nx.topological_sort(groups))
+        return [[self._nodes[at] for at in group] for group in members]
+
+    def _has_work(self, node: _Node) -> bool:
+        """A frame leaves each channel with as many tokens as it started with."""
+        fed = (queue for queue in node.inputs if queue in self.fed)
+        return any(queue.given - queue.taken > self._primed.get(queue, 0) for queue in fed)
+
+    def _use_up(self, node: _Node, must_fire: bool) -> None:
+        if must_fire:
+            node.fire()
+        while self._has_work(node):
+            before = [queue.taken for queue in node.inputs if queue in self.fed]
+            node.fire()
+            if before == [queue.taken for queue in node.inputs if queue in self.fed]:
+                raise error_at(node.op, f"@{node.op.symbol} does not take the tokens sent to it")
+
+    def _run_cycle(self, nodes: Sequence[_Node], *, must_start: bool) -> None:
+        turns: dict[int, Turn] = {}
+        """Of those that wait in a firing."""
+        writers = {queue: at for at, node in enumerate(nodes) for queue in node.outputs}
+        readers = {queue: at for at, node in enumerate(nodes) for queue in node.inputs}
+        asked = [readers[queue] for queue in self.open if queue in readers and must_start][:1]
+        self._waits = {queue: partial(_wait, turns, readers, queue) for queue in writers}
+        try:
+            while True:
+                ready = [at for at, turn in turns.items() if turn.can_go_on]
+                ready += [at for at, n in enumerate(nodes) if at not in turns and self._has_work(n)]
+                if not (ready or asked):
+                    awaited = (turn.awaited for turn in turns.values() if turn.awaited)
+                    asked = [writers[queue] for queue in awaited if writers[queue] not in turns][:1]
+                if not (ready or asked):
+                    break
+                at = asked[0] if asked else ready[0]
+                if at not in turns:
+                    turns[at] = Turn(partial(self._use_up, nodes[at], bool(asked)))
+                asked = []
+                turns[at].resume()
+                if turns[at].awaited is None:
+                    del turns[at]
+            for op in (nodes[at].op for at in turns):
+                raise error_at(op, f"this feedback deadlocks: @{op.symbol} waits for ever")
+        finally:
+            self._waits = {}
+            for turn in turns.values():
+                turn.abandon()
 
     def refill(self, queue: Queue) -> None:
+        if wait := self._waits.get(queue):
+            wait()
+            return
         node, fire, *_ = next(node for node in self._nodes if queue in node.outputs)
         before = queue.given
         fire()

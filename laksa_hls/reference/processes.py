@@ -43,6 +43,10 @@ class WrittenProcess(Interpreter):
         self._inputs = process.input_ports
         self._outputs = process.output_ports if is_operator else ()
 
+    def set_up(self) -> None:
+        """Pushes its initial tokens, if it has any."""
+        self._set_up()
+
     def fire(self) -> None:
         for port, result in zip(self._outputs, self._firing(*self._set_up()), strict=True):
             self._queues[port].put(np.asarray(result))
