@@ -135,7 +135,7 @@ def bounds(folder, report):
 
 def row(*cells):
     return (
-        "| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else cell for cell in cells) + " |"
+        "| " + " | ".join(cell if isinstance(cell, str) else f"{cell:,}" for cell in cells) + " |"
     )
 
 
