@@ -46,6 +46,8 @@ _AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) el
 _Amount = Annotated[int, Field(ge=0, le=MAX_AMOUNT)]
 _Count = Annotated[int, Field(gt=0, le=MAX_AMOUNT)]
 
+DEFAULT_PORT_BITS = 64
+
 
 class NodePin(Table):
     """Choices for one node that the planner must keep."""
@@ -95,7 +97,7 @@ class Options(ModelTypes):
     uram: _Amount | None = None
     interface: Annotated[Literal["axis", "m_axi"], _AnyCase] = "axis"
     cpp: Annotated[Literal["structured", "flat"], _AnyCase] = "structured"
-    port_bits: int = Field(default=64, ge=8, le=4096)
+    port_bits: int = Field(default=DEFAULT_PORT_BITS, ge=8, le=4096)
     pack_ports: bool = False
     framing: Annotated[Literal["frames", "video"], _AnyCase] = "frames"
     interval: _Count | None = None

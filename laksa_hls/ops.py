@@ -1,9 +1,11 @@
 """Types and operations for kernels that are written in Python. See docs/python.md."""
 
+from laksa_hls.driver.direct_calls import kernel, mlir_function
 from laksa_hls.frontend.tracing.arithmetic import absolute as abs
 from laksa_hls.frontend.tracing.arithmetic import sqrt
 from laksa_hls.frontend.tracing.dtypes import (
     DType,
+    Parameter,
     boolean,
     f32,
     fixed,
@@ -18,6 +20,7 @@ from laksa_hls.frontend.tracing.dtypes import (
     u64,
     ufixed,
     unsigned,
+    up_to,
 )
 from laksa_hls.frontend.tracing.einsum import einsum, matmul
 from laksa_hls.frontend.tracing.elementwise import clip, maximum, minimum, where
@@ -34,6 +37,7 @@ from laksa_hls.frontend.tracing.reductions import (
     prod,
     sum,
 )
+from laksa_hls.frontend.tracing.scans import scan, while_loop
 from laksa_hls.frontend.tracing.shaping import (
     broadcast_to,
     concatenate,
@@ -61,6 +65,7 @@ from laksa_hls.frontend.tracing.windows import (
 
 __all__ = [
     "DType",
+    "Parameter",
     "Tensor",
     "abs",
     "all",
@@ -84,6 +89,7 @@ __all__ = [
     "i16",
     "i32",
     "i64",
+    "kernel",
     "matmul",
     "max",
     "max_pool2d",
@@ -92,11 +98,13 @@ __all__ = [
     "median",
     "min",
     "minimum",
+    "mlir_function",
     "pad",
     "prod",
     "repeat",
     "requantize",
     "reshape",
+    "scan",
     "signed",
     "sliding_window_view",
     "sort",
@@ -114,5 +122,7 @@ __all__ = [
     "u64",
     "ufixed",
     "unsigned",
+    "up_to",
     "where",
+    "while_loop",
 ]

@@ -143,7 +143,9 @@ class Compilation:
             vectors.parameters[port.name] if port.parameter else next(streams)
             for port in arguments_of(self.ports)
         ]
-        return compare_with_numpy(function, self.source, arguments, traced, hint)
+        return compare_with_numpy(
+            function, self.source, arguments, traced, hint, self.report.port_bits
+        )
 
     def with_results(self, given: Vectors, frames: int | None = None) -> Vectors:
         """A testbench repeats vectors that run out.

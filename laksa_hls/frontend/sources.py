@@ -64,7 +64,7 @@ def _read(source: Source, top: str | None, options: Options) -> Loaded:
     if callable(source):
         from laksa_hls.frontend.tracing.arguments import trace_with
 
-        module, function = trace_with(source, options.arguments)
+        module, function = trace_with(source, options)
         return Loaded(module, function=function)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a function, a path or MLIR text, not {type(source).__name__}")
@@ -74,7 +74,7 @@ def _read(source: Source, top: str | None, options: Options) -> Loaded:
         from laksa_hls.frontend.tracing.files import trace_file
 
         name = python["function"] or top or None
-        module, function = trace_file(Path(python["file"]), name, options.arguments)
+        module, function = trace_file(Path(python["file"]), name, options)
         return Loaded(module, function=function)
     if Path(source).suffix.lower() == ".tflite":
         from laksa_hls.frontend.tflite.importer import import_tflite

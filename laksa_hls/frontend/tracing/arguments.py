@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
+from laksa_hls.config import Options
 from laksa_hls.errors import InputError, Location, suggestion
 from laksa_hls.fixed_point import Fixed
 from laksa_hls.frontend.tracing.dtypes import (
@@ -41,10 +42,10 @@ class MissingArgumentError(ArgumentNameError):
 
 
 def trace_with(
-    function: _Function, arguments: Arguments, name: str | None = None
+    function: _Function, options: Options, name: str | None = None
 ) -> tuple[ModuleOp, _Function]:
     """The trace, and the kernel with its arguments bound. A factory gives the top its name."""
-    code = getattr(_written(function), "__code__", None)
+    code, arguments = getattr(_written(function), "__code__", None), options.arguments
     if code is None:
         return trace_function(function, name), function  # which says what is wrong
     with reported_at_users_line(Location(code.co_filename, code.co_firstlineno)):
@@ -54,7 +55,7 @@ def trace_with(
             kernel = _made(function, arguments)
             own_name = getattr(function, "__name__", code.co_name)
             name = name or (own_name if own_name.isidentifier() and own_name[:2] != "__" else None)
-    return trace_function(kernel, name), kernel
+    return trace_function(kernel, name, options.port_bits), kernel
 
 
 def is_factory(candidate: object) -> bool:

@@ -12,11 +12,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
 from itertools import pairwise
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from laksa_hls.errors import InputError, Location
+from laksa_hls.errors import Location
 from laksa_hls.frontend.tracing.frames import users_line
 from laksa_hls.frontend.tracing.numpy_types import result_type
 from laksa_hls.frontend.tracing.tensor import IMPLEMENTATIONS, Tensor
@@ -37,7 +37,7 @@ _NEVER_SCALAR = (np.where, np.copy, np.full_like, np.zeros_like, np.ones_like, n
 
 @dataclass(eq=False, repr=False)
 class Selection(Tensor):
-    """`x[mask]`, whose shape depends on data. It can only be computed on, and assigned back."""
+    """`x[mask]`. It is computed on and assigned back whole, and else becomes a packet."""
 
     whole: Tensor
     mask: Tensor
@@ -46,15 +46,23 @@ class Selection(Tensor):
     """Equal for those that select the same places."""
     location: Location | None = field(default_factory=users_line)
 
-    def __getattr__(self, name: str) -> NoReturn:
-        self.refuse()
+    def __getattr__(self, name: str) -> Any:
+        if name not in _OF_A_TENSOR:
+            raise AttributeError(name)
+        with on_values():
+            packet = IMPLEMENTATIONS[np.extract](self.mask, self.whole)
+        packet.node.location = self.location or packet.node.location
+        packet.node.operation, packet.node.origin = "select", "ops.select"
+        Tensor.__init__(self, packet.node, packet.dtype)
+        self.storage.numpy_type = self.whole.storage.numpy_type
+        return getattr(self, name)
 
-    def refuse(self) -> NoReturn:
-        raise InputError(
-            "a mask cannot be an index, since a shape must not depend on data",
-            self.location,
-            hint="use `where`; `x[mask] = ...` takes numbers, and `y[mask]` with the same variable",
-        )
+    @property
+    def is_packet(self) -> bool:
+        return "storage" in vars(self)
+
+
+_OF_A_TENSOR = ("storage", "moves", "_layout", "_last", "_last_stored")
 
 
 def composes(*functions: object) -> Callable[[_FunctionT], _FunctionT]:
@@ -101,7 +109,7 @@ def _call(
 ) -> Tensor:
     if _IS_INSIDE.get():
         return implementation(*arguments, **options)
-    if isinstance(function, np.ufunc) and Selection in map(type, arguments):
+    if isinstance(function, np.ufunc) and _are_alike(function, arguments):
         return _on_selections(function, arguments)
     with on_values():
         value = implementation(*arguments, **options)
@@ -174,13 +182,18 @@ def _view_or_copy(
     return result
 
 
+def _are_alike(ufunc: np.ufunc, operands: Sequence[Any]) -> bool:
+    """Whether they are selections of the same places, and scalars."""
+    selections = [x for x in operands if isinstance(x, Selection) and not x.is_packet]
+    others = (x for x in operands if not any(x is own for own in selections))
+    is_alike = all(x.identity == selections[0].identity for x in selections)
+    return (
+        bool(selections) and is_alike and ufunc is not np.matmul and not any(map(np.ndim, others))
+    )
+
+
 def _on_selections(ufunc: np.ufunc, operands: Sequence[Any]) -> Selection:
     """Computes on all elements, selected or not."""
     first = next(operand for operand in operands if isinstance(operand, Selection))
-    wholes = []
-    for operand in operands:
-        is_alike = isinstance(operand, Selection) and operand.identity == first.identity
-        if ufunc is np.matmul or (not is_alike and np.ndim(operand)):
-            first.refuse()
-        wholes.append(operand.whole if is_alike else operand)
+    wholes = [x.whole if isinstance(x, Selection) else x for x in operands]
     return replace(first, whole=IMPLEMENTATIONS[ufunc](*wholes))

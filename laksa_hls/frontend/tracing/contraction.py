@@ -27,6 +27,8 @@ from laksa_hls.frontend.tracing.points import (
     refined,
     with_point,
 )
+from laksa_hls.frontend.tracing.sizes import Size
+from laksa_hls.frontend.tracing.sizing import loop_sizes
 from laksa_hls.frontend.tracing.tensor import Operand, Tensor, as_tensor, derive
 
 Factor = tuple[Operand, Sequence[AffineExpr]]
@@ -53,7 +55,7 @@ def contract(factors: Sequence[Factor], shape: Shape, reduced: Shape, bias: Oper
     span = None if is_float else _range(accesses, shape, reduced, initial.node)
     if len(accesses) == 2 and not is_float:
         accesses.sort(key=lambda access: access.node.values is not None)
-        if accesses[1].node.values is not None:
+        if accesses[1].node.values is not None and not accesses[0].node.scope:
             node, offset = _without_offset(accesses[0].node)
             accesses[0] = accesses[0]._replace(node=node)
 
@@ -77,6 +79,8 @@ def _range(accesses: Sequence[Access], shape: Shape, reduced: Shape, bias: Node)
     for access in accesses:
         if weights is not None or (weights := _over_loops(access, count)) is None:
             term = corners(operator.mul, term, cast(Range, access.node.range))
+    if any(size and size.varies for size in _summed(accesses, shape, reduced)):
+        term = Range.around(0, *term)  # There may be fewer terms.
     if weights is None:
         weights = np.ones((1,) * count, np.int64)
         if len(accesses) == 2 and accesses[0] == accesses[1]:
@@ -94,6 +98,11 @@ def _range(accesses: Sequence[Access], shape: Shape, reduced: Shape, bias: Node)
     low = below * term.high + above * term.low + least
     high = below * term.low + above * term.high + most
     return Range(int(low.min()), int(high.max()))
+
+
+def _summed(accesses: Sequence[Access], shape: Shape, reduced: Shape) -> list[Size | None]:
+    is_streamed = any(access.node.sizes for access in accesses)
+    return loop_sizes(accesses, (*shape, *reduced))[len(shape) :] if is_streamed else []
 
 
 def _over_loops(access: Access, count: int) -> NDArray[Any] | None:

@@ -1,6 +1,8 @@
 """NumPy's functions that are short to write with the others. `laksa_hls.ops` does not list them."""
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -9,24 +11,28 @@ from xdsl.dialects import math
 from xdsl.ir import Operation
 
 from laksa_hls.errors import InputError
-from laksa_hls.frontend.tracing.calls import composes, implements
-from laksa_hls.frontend.tracing.dtypes import Shape, boolean, f32, fixed_type, integers
+from laksa_hls.frontend.tracing.calls import composes, implements, on_values
+from laksa_hls.frontend.tracing.departures import depart
+from laksa_hls.frontend.tracing.dtypes import boolean, f32, fixed_type, integers
 from laksa_hls.frontend.tracing.elementwise import (
     applying,
     astype,
     boolean_if_all,
     elementwise,
+    spread_like,
     where,
 )
 from laksa_hls.frontend.tracing.points import as_fixed, like
+from laksa_hls.frontend.tracing.reductions import extent
 from laksa_hls.frontend.tracing.shaping import (
+    axes_of,
     between,
     broadcast_to,
+    check_fixed,
     concatenate,
     pad,
     ravel,
     reshape,
-    stand_in,
 )
 from laksa_hls.frontend.tracing.tensor import (
     Axes,
@@ -100,16 +106,18 @@ def diff(x: Tensor, n: int = 1, axis: int = -1) -> Tensor:
 
 @composes(np.split)
 def split(x: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
-    cuts, extent = indices_or_sections, x.shape[axis]
+    cuts, whole = indices_or_sections, x.shape[axis]
+    check_fixed(x, axis, "`split`")
     if not np.ndim(cuts):
-        if cuts < 1 or extent % cuts:
-            raise InputError(f"an axis of extent {extent} has no {cuts} equal parts")
-        cuts = range(extent // cuts, extent, extent // cuts)
-    return [between(x, axis, *ends) for ends in pairwise([0, *cuts, extent])]
+        if cuts < 1 or whole % cuts:
+            raise InputError(f"an axis of extent {whole} has no {cuts} equal parts")
+        cuts = range(whole // cuts, whole, whole // cuts)
+    return [between(x, axis, *ends) for ends in pairwise([0, *cuts, whole])]
 
 
 @implements(np.roll)
 def roll(x: Tensor, shift: int | Sequence[int], axis: Axes = None) -> Tensor:
+    check_fixed(x, axis, "`roll`")
     result = ravel(x) if axis is None else x
     for amount, along in np.broadcast(shift, 0 if axis is None else axis):
         if cut := int(-amount % result.shape[along]):
@@ -120,8 +128,10 @@ def roll(x: Tensor, shift: int | Sequence[int], axis: Axes = None) -> Tensor:
 
 @implements(np.convolve)
 def convolve(x: Operand, y: Operand, mode: str = "full") -> Tensor:
-    taps, signal = sorted((as_tensor(y), as_tensor(x)), key=len)
-    last = len(taps) - 1
+    taps, signal = sorted((as_tensor(y), as_tensor(x)), key=lambda side: side.size)
+    last = taps.size - 1
+    if signal.node.varying_axes and mode != "full":
+        depart("NumPy swaps the operands of `convolve` where a packet is the shorter")
     widths = {"full": (last, last), "same": (last - last // 2, last // 2), "valid": (0, 0)}
     if mode not in widths or (signal.ndim, taps.ndim) != (1, 1):
         raise InputError(f"`convolve` takes two vectors, and one of the modes {', '.join(widths)}")
@@ -141,9 +151,9 @@ def tile(x: Tensor, reps: int | Sequence[int]) -> Tensor:
     counts = integers(reps, "`reps`")
     x, counts = _of_rank(x, len(counts)), (1,) * (x.ndim - len(counts)) + counts
     pairs = list(zip(counts, x.shape, strict=True))
-    spread = reshape(x, [n for extent in x.shape for n in (1, extent)])
+    spread = reshape(x, [n for own in x.shape for n in (1, own)])
     tiles = broadcast_to(spread, [n for pair in pairs for n in pair])
-    return reshape(tiles, [count * extent for count, extent in pairs])
+    return reshape(tiles, [count * own for count, own in pairs])
 
 
 @implements(np.vstack)
@@ -165,6 +175,8 @@ def full_like(x: Tensor, fill_value: Operand, dtype: Any = None, *, shape: Any =
         fill = as_fixed(fill_value)
     else:
         fill = astype(fill_value, own if dtype is None else dtype)
+    if x.node.sizes and shape is None:
+        return spread_like(x, fill)
     return broadcast_to(fill, x.shape if shape is None else shape)
 
 
@@ -179,8 +191,9 @@ def ones_like(x: Tensor, dtype: Any = None, *, shape: Any = None) -> Tensor:
 
 
 @composes(np.shape)
-def shape(x: Tensor) -> Shape:
-    return x.shape
+def shape(x: Tensor) -> tuple["int | Tensor", ...]:
+    with on_values():
+        return tuple(extent(x, axis) for axis in range(x.ndim))
 
 
 @composes(np.ndim)
@@ -189,5 +202,6 @@ def ndim(x: Tensor) -> int:
 
 
 @composes(np.size)
-def size(x: Tensor, axis: int | None = None) -> int:
-    return np.size(stand_in(x), axis)
+def size(x: Tensor, axis: int | None = None) -> "int | Tensor":
+    with on_values():
+        return reduce(operator.mul, [extent(x, dim) for dim in axes_of(x, axis)] or [1])

@@ -45,11 +45,14 @@ class DType:
             return f"{'u' * (self.kind == 'u')}fixed({arguments})"
         return "boolean" if self.kind == "b" else f"{self.kind}{self.bits}"
 
-    def __getitem__(self, shape: SupportsIndex | tuple[SupportsIndex, ...]) -> "TensorType":
-        extents = integers(shape, "a shape")
+    def __getitem__(self, shape: "_Extent | tuple[_Extent, ...]") -> "TensorType":
+        given = shape if isinstance(shape, tuple | list) else (shape,)
+        bounded = tuple(axis for axis, extent in enumerate(given) if isinstance(extent, UpTo))
+        plain = [extent.most if isinstance(extent, UpTo) else extent for extent in given]
+        extents = integers(plain if bounded else shape, "a shape")
         if min(extents, default=1) < 1:
             raise InputError(f"every extent of a shape must be at least 1, unlike in {extents}")
-        return TensorType(self, extents)
+        return TensorType(self, extents, bounded)
 
     @property
     def min(self) -> Any:
@@ -100,9 +103,43 @@ class FixedArray(np.ndarray[Any, np.dtype[np.float64]]):
 class TensorType:
     dtype: DType
     shape: Shape
+    bounded: Shape = ()
+    """The axes that may be shorter."""
+    is_parameter: bool = False
+
+    @property
+    def extents(self) -> tuple["_Extent", ...]:
+        return tuple(UpTo(n) if axis in self.bounded else n for axis, n in enumerate(self.shape))
 
     def __repr__(self) -> str:
-        return f"{self.dtype}{list(self.shape) or ''}"
+        plain = f"{self.dtype}{list(self.extents) or ''}"
+        return f"Parameter[{plain}]" if self.is_parameter else plain
+
+
+@dataclass(frozen=True)
+class UpTo:
+    most: int
+
+    def __repr__(self) -> str:
+        return f"up_to({self.most})"
+
+
+_Extent = SupportsIndex | UpTo
+
+
+def up_to(most: int) -> UpTo:
+    """An extent that is known only at run time. It makes a vector a packet."""
+    return UpTo(integer(most, "`up_to`"))
+
+
+class Parameter:
+    """`Parameter[u8]` is the type of an argument that software sets in registers."""
+
+    def __class_getitem__(cls, given: DType | TensorType) -> TensorType:
+        type = given[()] if isinstance(given, DType) else given
+        if not isinstance(type, TensorType) or type.bounded:
+            raise InputError(f"a parameter has a type of fixed size, such as i16[5], not {given!r}")
+        return TensorType(type.dtype, type.shape, is_parameter=True)
 
 
 def signed(bits: int) -> DType:

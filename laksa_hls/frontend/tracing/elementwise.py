@@ -93,6 +93,19 @@ def unchanged(_: Body, element: SSAValue) -> SSAValue:
     return element
 
 
+def spread_like(x: Tensor, value: Tensor) -> Tensor:
+    """`value`, broadcast to the size that `x` has at run time."""
+    if value.node.sizes == x.node.sizes and value.shape == x.shape:
+        return value
+    shape, span = common_shape(x.shape, value.shape), value.node.range
+    accesses = broadcast_access(x, shape, x.node.storage), broadcast_access(value, shape)
+    return derive(Compute(accesses, _second, None if span else f32), shape, span, value.dtype)
+
+
+def _second(_: Body, __: SSAValue, element: SSAValue) -> SSAValue:
+    return element
+
+
 def promoted(*operands: Operand) -> list[Tensor]:
     """All are integers, or all are floats, or all are in fixed point with the same step."""
     tensors = [as_tensor(operand) for operand in operands]

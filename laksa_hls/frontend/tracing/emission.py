@@ -14,7 +14,7 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.dialects import arith, builtin, func, tensor
+from xdsl.dialects import arith, builtin, tensor
 from xdsl.dialects.builtin import TensorType
 from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
@@ -28,15 +28,16 @@ from laksa_hls.dialects.builtin import (
     is_float,
     shape_of,
 )
+from laksa_hls.dialects.dfg_streams import AnyPullOp
 from laksa_hls.dialects.linalg import LAYER, generic_op
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.tensor import reshape_ops
-from laksa_hls.dialects.traversal import in_order
+from laksa_hls.dialects.traversal import in_order, is_unused
 from laksa_hls.frontend.tracing.bodies import Body, signless_type
 from laksa_hls.frontend.tracing.dtypes import DType, Shape
 from laksa_hls.frontend.tracing.nodes import (
     Access,
-    Argument,
+    Call,
     Compute,
     Concat,
     Constant,
@@ -56,31 +57,41 @@ _Operand = tuple[SSAValue, Subscripts]
 
 def emit(
     block: Block,
-    arguments: Sequence[Node],
+    given: Mapping[Node, SSAValue],
     results: Sequence[tuple[Node, Attribute]],
     port_names: Container[str | None],
 ) -> list[SSAValue]:
-    """Fills `block`, which returns each result with the element type that goes with it."""
+    """Adds to `block`, and gives each result with the element type that goes with it."""
     roots = [node for node, _ in results]
-    nodes = in_order(roots, lambda node: node.sources)
-    bits, hints = _needed_bits(nodes, roots), _name_hints(nodes, port_names)
-    uses = Counter([*roots, *(source for node in nodes for source in node.sources)])
+    nodes = in_order(roots, lambda node: [] if node in given else node.sources)
+    own = [node for node in nodes if node not in given]
+    bits, hints = _needed_bits(own, roots), _name_hints(nodes, port_names)
+    uses = Counter([*roots, *(source for node in own for source in node.sources)])
     final = {node: type for node, type in results if uses[node] == 1 and not node.reduces}
-    values: dict[Node, SSAValue] = dict(zip(arguments, block.args, strict=True))
-    for node in nodes:
-        if not isinstance(node.definition, Argument):
+    values = dict(given)
+    for node in own:
+        if node not in values:
             values[node] = _Writer(block, values, bits, node).write(final.get(node))
-            values[node].name_hint = hints.get(node)
+        values[node].name_hint = hints.get(node)
     returned = []
     for node, type in results:
         returned.append(_Writer(block, values, bits, node).converted(node, type))
         if returned[-1] is not values[node]:
             returned[-1].name_hint = name_hint(f"{hints.get(node) or node.operation}_out")
-    block.add_op(func.ReturnOp(*returned))
-    for op in list(block.ops)[-2::-1]:
-        if not op.results[0].first_use:  # It went into the bodies of its readers.
-            block.erase_op(op)
     return returned
+
+
+def erase_absorbed(block: Block) -> None:
+    """Removes what went into the bodies of its readers."""
+    for op in reversed(list(block.ops)):
+        if is_unused(op) and not isinstance(op, AnyPullOp):
+            block.erase_op(op)
+
+
+def dense_constant(values: NDArray[Any], type: Attribute) -> arith.ConstantOp:
+    bits = float_bits(values) if is_float(type) else values.astype(np.int64)
+    dense = TensorType(cast(builtin.AnyDenseElement, type), values.shape)
+    return arith.ConstantOp(dense_attribute(dense, bits))
 
 
 def _needed_bits(nodes: Sequence[Node], results: Sequence[Node]) -> dict[Node, int]:
@@ -89,7 +100,7 @@ def _needed_bits(nodes: Sequence[Node], results: Sequence[Node]) -> dict[Node, i
         definition, whole = node.definition, node.sources
         if isinstance(definition, Compute) and definition.work is None:
             whole = [access.node for access in definition.accesses if access.dtype]
-        elif not isinstance(definition, Compute):
+        elif not isinstance(definition, Compute | Call):
             whole = []
         for source in node.sources:
             read = source.storage.bits if source in whole else min(source.storage.bits, bits[node])
@@ -101,7 +112,7 @@ class _Writer:
     """Writes the operations of one node."""
 
     def __init__(
-        self, block: Block, values: Mapping[Node, SSAValue], bits: Mapping[Node, int], node: Node
+        self, block: Block, values: dict[Node, SSAValue], bits: Mapping[Node, int], node: Node
     ) -> None:
         self._block, self._values, self._bits, self._node = block, values, bits, node
         self._type = signless_type(replace(node.storage, bits=bits[node]))
@@ -123,6 +134,8 @@ class _Writer:
                 return self._add(build(self._values[source], starts, self._node.shape, steps))
             case Pad() as pad:
                 return self._pad(pad)
+            case Call() as call:
+                return self._inline(call)
             case concat:
                 return self._concat(cast(Concat, concat))
 
@@ -139,9 +152,24 @@ class _Writer:
         return op.results[0]
 
     def _constant(self, values: NDArray[Any], type: Attribute) -> SSAValue:
-        bits = float_bits(values) if is_float(type) else values.astype(np.int64)
-        dense = TensorType(cast(builtin.AnyDenseElement, type), values.shape)
-        return self._add(arith.ConstantOp(dense_attribute(dense, bits)))
+        return self._add(dense_constant(values, type))
+
+    def _inline(self, call: Call) -> SSAValue:
+        """It gives all of the call's results."""
+        function, own = call.callee.function, dict[SSAValue, SSAValue]()
+        for argument, node in zip(function.args, call.callee.arguments, strict=True):
+            type = element_type_of(argument.type)
+            own[argument] = self.converted(node, type)
+            if type == argument.type:
+                own[argument] = self._add(tensor.ExtractOp(own[argument], [], type))
+        *ops, last = function.body.block.ops
+        self._block.add_ops([op.clone(own) for op in ops])
+        for node, result in zip(call.callee.results, last.operands, strict=True):
+            value = own[result]
+            if not isinstance(value.type, TensorType):
+                value = self._add(tensor.SplatOp(value, [], TensorType(value.type, [])))
+            self._values[node] = value
+        return self._values[self._node]
 
     def _empty(self, shape: Shape, type: Attribute) -> SSAValue:
         return self._add(tensor.EmptyOp((), TensorType(type, shape)))
@@ -271,7 +299,8 @@ def _write_formula(
     def is_inside(node: Node) -> bool:
         is_read_once = reduction is not None and node.size == math.prod(extents)
         is_elementwise = isinstance(node.definition, Compute) and not node.reduces
-        return is_read_once and is_elementwise and node.stream_size < node.size
+        is_own = node in bits and not isinstance(values[node].owner, AnyPullOp)
+        return is_read_once and is_elementwise and is_own and node.stream_size < node.size
 
     def operands(element: _Element) -> list[_Element]:
         node, subscripts = element

@@ -9,11 +9,11 @@ from types import ModuleType
 
 from xdsl.dialects.builtin import ModuleOp
 
+from laksa_hls.config import Options
 from laksa_hls.errors import InputError, Location
 from laksa_hls.files import read_file
 from laksa_hls.frontend.tracing.arguments import (
     ArgumentNameError,
-    Arguments,
     is_factory,
     trace_with,
 )
@@ -26,7 +26,7 @@ _IMPORT_STATE = threading.RLock()
 
 
 def trace_file(
-    path: Path, function: str | None, arguments: Arguments
+    path: Path, function: str | None, options: Options
 ) -> tuple[ModuleOp, Callable[..., object]]:
     """The trace and the kernel. Without `function`, the file must define or bind just one."""
     whole, source = Location(str(path)), read_file(path)
@@ -35,7 +35,7 @@ def trace_file(
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
             name = _choose(module, function, whole)
         try:
-            return trace_with(getattr(module, name), arguments, name)
+            return trace_with(getattr(module, name), options, name)
         except ArgumentNameError as error:
             if others := [other for other in _factories(module) if other != name]:
                 error.hint = f"{error.hint}; `--top {others[0]}` chooses that factory"

@@ -9,19 +9,22 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from xdsl.dialects.builtin import ModuleOp
 
-from laksa_hls.dialects.ranges import Range
+from laksa_hls.config import DEFAULT_PORT_BITS
 from laksa_hls.errors import InputError, Location
-from laksa_hls.frontend.tracing.dtypes import DType, TensorType, f32, fixed_type, range_of
+from laksa_hls.frontend.tracing.contexts import RECURRENCE, TRACE, setting
+from laksa_hls.frontend.tracing.declarations import as_declared
+from laksa_hls.frontend.tracing.dtypes import DType, TensorType
 from laksa_hls.frontend.tracing.frames import reported_at_users_line
 from laksa_hls.frontend.tracing.naming import Observer
-from laksa_hls.frontend.tracing.points import fraction_of, raw
-from laksa_hls.frontend.tracing.tensor import Tensor, exact_range
+from laksa_hls.frontend.tracing.tensor import Tensor
 from laksa_hls.frontend.tracing.trace import Trace
 
-_TYPE_NAME = re.compile(r"\b([iu]\d+|f32|boolean|u?fixed|signed|unsigned)\b")
+_TYPE_NAME = re.compile(r"\b([iu]\d+|f32|boolean|Parameter|u?fixed|signed|unsigned)\b")
 
 
-def trace_function(function: Callable[..., object], name: str | None = None) -> ModuleOp:
+def trace_function(
+    function: Callable[..., object], name: str | None = None, port_bits: int = DEFAULT_PORT_BITS
+) -> ModuleOp:
     """The top function is called `name`, or else as the kernel is."""
     inner = _written(function)
     code = getattr(inner, "__code__", None)
@@ -32,7 +35,7 @@ def trace_function(function: Callable[..., object], name: str | None = None) -> 
     observer = Observer(code, sys._getframe())
     is_named = own_name.isidentifier() and own_name != "__call__"
     trace = Trace(name or (own_name if is_named else "kernel"), location, observer.observe)
-    with reported_at_users_line(location):
+    with reported_at_users_line(location), setting(TRACE, trace), setting(RECURRENCE, None):
         signature = inspect.signature(function)
         inputs = {port: trace.input(port, type) for port, type in input_types(function).items()}
         returned = call_kernel(function, inputs)
@@ -42,7 +45,7 @@ def trace_function(function: Callable[..., object], name: str | None = None) -> 
         fields = getattr(returned, "_fields", [None] * len(results))
         for result, wanted, field in zip(results, declared, fields, strict=True):
             trace.output(field or observer.variable_of(result), _as_result(result, wanted))
-    return trace.module()
+    return trace.module(port_bits)
 
 
 def call_kernel(function: Callable[..., object], inputs: Mapping[str, object]) -> object:
@@ -94,6 +97,8 @@ def input_types(function: Callable[..., object]) -> dict[str, TensorType]:
             )
     if not ports:
         raise InputError("a kernel needs an input: a parameter with a tensor's type and no default")
+    if all(type.is_parameter for type in ports.values()):
+        raise InputError("a kernel needs an input that is no `Parameter`, which starts each frame")
     return ports
 
 
@@ -145,32 +150,4 @@ def _as_result(result: object, wanted: TensorType | None) -> Tensor:
             f"a kernel returns a tensor or a tuple of them, not {type(result).__name__}",
             hint="a result must be computed from the parameters",
         )
-    if wanted is None:
-        return result
-    if result.shape != wanted.shape:
-        raise InputError(f"the result is declared as {wanted}, but has the shape {result.shape}")
-    if result.dtype != f32 and (result.dtype.fixed or wanted.dtype.fixed):
-        return _as_fixed_result(result, wanted)
-    span = None if result.dtype == f32 else exact_range(result, "an output port")
-    allowed = range_of(wanted.dtype)
-    if span != allowed and not (span and allowed and allowed.holds(span)):
-        found = f"may range from {span}" if span else "is a float"
-        raise InputError(
-            f"the result is declared as {wanted}, but {found}",
-            hint=f"saturate it with `clip`, or convert it with `astype({wanted.dtype})`",
-        )
-    return Tensor(result.node, wanted.dtype)
-
-
-def _as_fixed_result(result: Tensor, wanted: TensorType) -> Tensor:
-    """Only `astype` rounds or overflows."""
-    to, (low, high) = wanted.dtype, exact_range(raw(result), "an output port")
-    added = (to.fixed.fraction_bits if to.fixed else 0) - fraction_of(result)
-    allowed = range_of(to)
-    if not (allowed and added >= 0 and allowed.holds(Range(low << added, high << added))):
-        raise InputError(
-            f"the result is declared as {wanted}, which may not hold its {result.dtype} exactly",
-            hint=f"convert it with `astype({to})`",
-        )
-    plain = fixed_type(to.bits, to.fixed.integer_bits, to.fixed.signed) if to.fixed else to
-    return Tensor(result.astype(plain).node, to)
+    return as_declared(result, wanted, "the result", "an output port") if wanted else result

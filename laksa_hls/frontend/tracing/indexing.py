@@ -17,13 +17,17 @@ from laksa_hls.frontend.tracing.calls import Selection, implements
 from laksa_hls.frontend.tracing.dtypes import Shape, boolean, i64, integer
 from laksa_hls.frontend.tracing.elementwise import broadcast_access, clip, common_shape, where
 from laksa_hls.frontend.tracing.nodes import Compute
+from laksa_hls.frontend.tracing.recurrences import element_along
 from laksa_hls.frontend.tracing.shaping import broadcast_to, concatenate, ravel, reshape, sliced
+from laksa_hls.frontend.tracing.sizes import unsupported
+from laksa_hls.frontend.tracing.streaming import streamed
 from laksa_hls.frontend.tracing.tensor import (
     Operand,
     Tensor,
     as_tensor,
     derive,
     exact_range,
+    gathered,
 )
 
 _RUNS_OF_A_PAD = 3
@@ -40,6 +44,12 @@ def subscript(x: Tensor, key: object) -> Tensor:
     if is_mask or (arrays and len(arrays) + sum(map(_is_position, items)) > 1):
         return take(x, np.arange(x.size).reshape(x.shape)[constant_key(key)])
     items = _without_ellipsis(x, items)
+    places = [place for place, item in enumerate(items) if item is not None]
+    for axis, (place, size) in enumerate(zip(places, x.node.sizes, strict=False)):
+        if size and _is_position(items[place]):
+            index = integer(items.pop(place), "a subscript")
+            _position(index, x.shape[axis])
+            return subscript(element_along(x, axis, index), tuple(items))
     kept: list[range] = []
     shape: list[int] = []
     listed: list[tuple[int, Any]] = []
@@ -58,8 +68,22 @@ def subscript(x: Tensor, key: object) -> Tensor:
         else:
             position = _position(integer(item, "a subscript"), len(whole))
             kept.append(whole[position : position + 1])
-    result = reshape(sliced(x, kept), shape)
+    result = reshape(sliced(x, kept, _trims(x, items)), shape)
     return take(result, listed[0][1], listed[0][0]) if listed else result
+
+
+def _trims(x: Tensor, items: list[Any]) -> list[int | None]:
+    trims: list[int | None] = []
+    for size, item in zip(x.node.sizes, (item for item in items if item is not None), strict=False):
+        if not (size and size.varies and isinstance(item, slice)):
+            trims.append(None)
+        elif (item.start or 0) < 0 or (item.step or 1) < 0:
+            raise unsupported(
+                "a slice that starts from the end", "take single elements, as in `x[-2]`"
+            )
+        else:
+            trims.append(max(0, -(item.stop or 0)))
+    return trims
 
 
 def masked(x: Tensor, key: object) -> tuple[tuple[Any, ...], Selection, int] | None:
@@ -125,7 +149,7 @@ def _position(index: int, extent: int) -> int:
 
 @implements(np.take)
 def take(table: Operand, indices: Operand, axis: int | None = None) -> Tensor:
-    """`table[indices]`, along `axis` or in the flattened table. One of the two is constant.
+    """`table[indices]`, along `axis` or in the flattened table. Either may be a tensor.
 
     A negative index counts from the end. Beyond either end, a tensor's index is clamped.
     """
@@ -133,26 +157,31 @@ def take(table: Operand, indices: Operand, axis: int | None = None) -> Tensor:
     along = normalize_axis_index(axis or 0, source.ndim)
     if picks.dtype == boolean:
         raise InputError(
-            "a mask cannot be an index, since a shape must not depend on data",
-            hint="use `where`, or convert the index with `astype`",
+            "a mask cannot be an index here",
+            hint="select with `x[mask]`, use `where`, or convert the index with `astype`",
         )
     span = exact_range(picks, "an index")
     shape = (*source.shape[:along], *picks.shape, *source.shape[along + 1 :])
     if picks.node.values is not None:
         positions = [_position(int(pick), source.shape[along]) for pick in picks.node.values.flat]
-        if (runs := few_runs(positions)) and not _suits_a_window(runs, shape[along + picks.ndim :]):
+        runs = few_runs(positions) or [Run(at, 1, 1) for at in positions] * bool(source.node.sizes)
+        if runs and (source.node.sizes or not _suits_a_window(runs, shape[along + picks.ndim :])):
             return reshape(concatenate([_run(source, run, along) for run in runs], along), shape)
         picks = as_tensor(np.reshape(positions, picks.shape))
         span = exact_range(picks, "an index")
-    elif source.node.trace:
-        raise InputError(
-            "a tensor can be an index only into a constant table",
-            hint="choose among a few values with `where`",
-        )
     grid = [as_tensor(axis_grid) for axis_grid in np.indices(shape, sparse=True)]
     before, after = grid[:along], grid[along + picks.ndim :]
     places = reshape(_places(picks, span, source.shape[along]), (*picks.shape, *[1] * len(after)))
-    return _look_up(source, [*before, places, *after])
+    coordinates = [*before, places, *after]
+    is_planned = picks.node.values is not None or not source.node.trace
+    if is_planned or places.node.sizes or places.node.scope or source.node.scope:
+        return _look_up(source, coordinates)
+    # Only a loop can hold a table that changes.
+    position = coordinates[0]
+    for coordinate, extent in zip(coordinates[1:], source.shape[1:], strict=True):
+        position = position * extent + coordinate
+    found = _look_up(ravel(source), [streamed(position, 1, (position.size,))])
+    return reshape(gathered(found), shape)
 
 
 def _suits_a_window(runs: list[Run], inner: Shape) -> bool:

@@ -7,6 +7,7 @@ when it returns, so the last assignments are seen too, and no trace function is 
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from types import CodeType, FrameType
+from typing import cast
 
 import numpy as np
 
@@ -41,7 +42,8 @@ class Observer:
     def collect_names(self) -> None:
         for depth, frame in enumerate(self._frames):
             for name, value in _variables(frame.f_locals):
-                node = value.last_node if type(value) is Tensor else None
+                is_tensor = type(value) is Tensor or (type(value) is Selection and value.is_packet)
+                node = cast(Tensor, value).last_node if is_tensor else None
                 if node and node.trace and (node.name is None or depth < node.name_depth):
                     node.name, node.name_depth = name, depth
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineExpr
 
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import Location
 from laksa_hls.frontend.tracing.dtypes import DType, Shape, f32, narrowest
+from laksa_hls.frontend.tracing.sizes import Length, Sizes
 
 Formula = Callable[..., SSAValue]
 """Takes a `Body` and one element of each operand."""
@@ -26,7 +28,14 @@ class Access(NamedTuple):
 
 @dataclass(frozen=True)
 class Argument:
-    pass
+    is_parameter: bool = False
+
+
+@dataclass(frozen=True)
+class LengthOf:
+    """The number in a size register."""
+
+    length: Length
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,8 @@ class Slice:
     source: "Node"
     starts: Shape
     steps: Shape
+    trims: tuple[int | None, ...] = ()
+    """How many elements a streamed axis loses at its end, where the slice says so."""
 
 
 @dataclass(frozen=True)
@@ -91,11 +102,119 @@ class Patchwork(Concat):
     """The parts that updates have left. A slice reads them directly, and so has their ranges."""
 
 
+@dataclass(frozen=True)
+class Streamed:
+    """The elements of a tensor of fixed size, in their order, for a loop to go along."""
+
+    source: "Node"
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """What a loop of fixed size gives, as a tensor like any other."""
+
+    source: "Node"
+
+
+@dataclass(frozen=True)
+class Select:
+    """A packet of the elements of `source`: all, or those that `mask` has."""
+
+    source: "Node"
+    mask: "Node | None" = None
+
+
+@dataclass(frozen=True)
+class Repeat:
+    source: "Node"
+    counts: "Node"
+
+
+@dataclass(frozen=True)
+class Join:
+    """A packet of one vector after another."""
+
+    parts: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    source: "Node"
+    weights: "Node | None" = None
+
+
+@dataclass(frozen=True)
+class Call:
+    """One result of a function from an MLIR file."""
+
+    callee: "Callee"
+    position: int
+
+
+@dataclass(eq=False)
+class Callee:
+    function: FuncOp
+    """In canonical form."""
+    arguments: list["Node"]
+    results: list["Node"] = field(default_factory=list)
+
+
+@dataclass(eq=False, repr=False)
+class Recurrence:
+    """A scan along an axis of `xs`, or else a loop that runs while its `condition` holds."""
+
+    outer: "Recurrence | None"
+    axis: int = 0
+    keep: bool = False
+    initial: list["Node"] = field(default_factory=list)
+    xs: list["Node"] = field(default_factory=list)
+    states: list["Node"] = field(default_factory=list)
+    items: list["Node"] = field(default_factory=list)
+    nexts: list["Node"] = field(default_factory=list)
+    condition: "Node | None" = None
+    inside: list["Node"] = field(default_factory=list)
+    """What its step computes from `states` and `items`."""
+    captured: list["Node"] = field(default_factory=list)
+    """What else its step reads."""
+
+    @property
+    def depth(self) -> int:
+        return 1 + (self.outer.depth if self.outer else 0)
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """A state or an item, within a step."""
+
+    recurrence: Recurrence
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The `result` of every step."""
+
+    recurrence: Recurrence
+    result: "Node"
+
+
+@dataclass(frozen=True)
+class Final:
+    """A state after the last step."""
+
+    recurrence: Recurrence
+    position: int
+
+
 Movement = Remap | Reshape | Slice | Pad
-Definition = Argument | Constant | Compute | Movement | Concat
+Packing = Select | Repeat | Join
+Looping = Streamed | Gathered | Packing | Histogram | StandIn | Steps | Final
+Definition = Argument | LengthOf | Constant | Compute | Movement | Concat | Call | Looping
 
 
 class Recorder(Protocol):
+    lengths: dict[object, Length]
+    """Of the packets so far, by what decides them."""
+
     def record(self, node: "Node") -> None: ...
 
 
@@ -114,18 +233,27 @@ class Node:
     name: str | None = None
     name_depth: int = 0
     """How many calls below the kernel its variable is. An outer name says more."""
+    sizes: Sizes = ()
+    """With any, `shape` is the largest."""
+    scope: Recurrence | None = None
+    """The innermost loop on whose step it depends."""
     stream_size: int = field(init=False)
     """The most elements in any stream that views and elementwise nodes make it from."""
 
     def __post_init__(self) -> None:
         self.stream_size = self.size
-        if not self.reduces and not isinstance(self.definition, Argument | Concat):
+        if not self.reduces and isinstance(self.definition, Constant | Compute | Movement):
             behind = max((source.stream_size for source in self.sources), default=0)
             self.stream_size = min(self.size, behind)
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def varying_axes(self) -> Shape:
+        """Those whose extents are known only at run time."""
+        return tuple(axis for axis, size in enumerate(self.sizes) if size and size.varies)
 
     @property
     def storage(self) -> DType:
@@ -137,10 +265,16 @@ class Node:
             case Compute(accesses, _, _, reduction, table):
                 initial = [reduction.initial.node] if reduction else []
                 return [access.node for access in accesses] + initial + ([table] if table else [])
-            case Concat(parts):
+            case Concat(parts) | Join(parts):
                 return list(parts)
-            case Argument() | Constant():
+            case Argument() | LengthOf() | Constant() | StandIn():
                 return []
+            case Select(source, other) | Repeat(source, other) | Histogram(source, other):
+                return [source, other] if other else [source]
+            case Call(callee):
+                return list(callee.arguments)
+            case Steps(recurrence) | Final(recurrence):
+                return [*recurrence.xs, *recurrence.initial, *recurrence.captured]
             case movement:
                 return [movement.source]
 

@@ -10,7 +10,7 @@ from laksa_hls.frontend.tracing.departures import depart
 from laksa_hls.frontend.tracing.dtypes import DType, boolean, f32, wide_numpy_type
 from laksa_hls.frontend.tracing.tensor import Tensor
 
-_POSITIONS = (np.argmax, np.argmin, np.count_nonzero)
+_POSITIONS = (np.argmax, np.argmin, np.count_nonzero, np.flatnonzero, np.bincount)
 _ROUNDED_IN_STEPS = (np.sum, np.prod, np.mean, np.matmul, np.dot, np.einsum, np.convolve, np.power)
 
 
@@ -35,7 +35,7 @@ def result_type(
         common = np.dtype(wanted)
     elif function in _POSITIONS:
         return wide
-    elif function in (np.sum, np.prod) and common.kind in "biu":
+    elif function in (np.sum, np.prod, np.cumsum) and common.kind in "biu":
         common = np.dtype(np.uint64 if common.kind == "u" else np.int64)
     elif function in (np.median, np.rint) and common.kind != "f":
         common = np.dtype(np.float64)

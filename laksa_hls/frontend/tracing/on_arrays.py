@@ -9,9 +9,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from laksa_hls.dialects.arith import FLUSHES
+from laksa_hls.dialects.dfg import RegionOp
 from laksa_hls.dialects.locations import location_of
 from laksa_hls.dialects.printing import print_module
 from laksa_hls.errors import InputError, VerificationError
+from laksa_hls.frontend.tracing.contexts import KEPT_STATES, KeptStates, setting
 from laksa_hls.frontend.tracing.departures import noting_departures
 from laksa_hls.frontend.tracing.dtypes import DType, argument_type
 from laksa_hls.frontend.tracing.functions import call_kernel, input_types, trace_function
@@ -26,10 +28,12 @@ def compare_with_numpy(
     inputs: _Arrays,
     evaluate_trace: Callable[[], Mapping[str, NDArray[Any]]],
     hint: str,
+    port_bits: int,
 ) -> str:
     """The verdict, unless the results differ for no known cause. Arrays have a frame axis."""
     try:
-        frames = [run_on_arrays(kernel, frame) for frame in zip(*inputs, strict=True)]
+        kept = KeptStates()
+        frames = [run_on_arrays(kernel, frame, kept) for frame in zip(*inputs, strict=True)]
     except (Exception, SystemExit):
         return "not compared, as the kernel does not run on plain arrays"
     difference = _first_difference(frames, evaluate_trace())
@@ -37,10 +41,10 @@ def compare_with_numpy(
         return "every result matches"
     if FLUSHES in trace.attributes:
         return "not compared, as NumPy keeps subnormals"
-    top = next(op for op in trace.ops if isinstance(op, FuncOp))
+    top = next(op for op in trace.ops if isinstance(op, FuncOp | RegionOp))
     try:
         with noting_departures() as departures:
-            again = print_module(trace_function(kernel, top.sym_name.data))
+            again = print_module(trace_function(kernel, top.sym_name.data, port_bits))
     except InputError:
         again = None
     if again != print_module(trace):
@@ -51,11 +55,12 @@ def compare_with_numpy(
     raise VerificationError(message, location_of(top), hint=hint)
 
 
-def run_on_arrays(kernel: _Kernel, frame: _Arrays) -> list[NDArray[Any]]:
+def run_on_arrays(kernel: _Kernel, frame: _Arrays, kept: KeptStates) -> list[NDArray[Any]]:
     """Integers get 64 bits, to be as exact as NumPy can."""
     given = zip(input_types(kernel).items(), frame, strict=True)
     arrays = {name: _argument(x, type.dtype) for (name, type), x in given}
-    with np.errstate(all="ignore"):
+    kept.calls = 0
+    with np.errstate(all="ignore"), setting(KEPT_STATES, kept):
         returned = call_kernel(kernel, arrays)
     return list(map(np.array, returned if isinstance(returned, tuple | list) else [returned]))
 

@@ -2,6 +2,8 @@
 
 import builtins
 import math
+import operator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +18,19 @@ from laksa_hls.frontend.tracing.contraction import Factor, contract
 from laksa_hls.frontend.tracing.dtypes import UNBOUNDED, Shape, boolean, f32
 from laksa_hls.frontend.tracing.elementwise import (
     astype,
+    clip,
     extreme_op,
     minimum,
+    spread_like,
     unchanged,
     where,
     work_type,
 )
-from laksa_hls.frontend.tracing.nodes import Access, Compute, Reduction
+from laksa_hls.frontend.tracing.nodes import Access, Compute, LengthOf, Reduction
 from laksa_hls.frontend.tracing.points import fraction_of, like, raw, with_point
-from laksa_hls.frontend.tracing.shaping import axes_of, ravel, reshape
-from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, derive
+from laksa_hls.frontend.tracing.recurrences import positions_along
+from laksa_hls.frontend.tracing.shaping import axes_of, check_fixed, ravel, reshape
+from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, derive, exact_range
 
 
 class Nest(NamedTuple):
@@ -45,7 +50,7 @@ def _nest(x: Tensor, axis: Axes) -> Nest:
 
 def kept(result: Tensor, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
     gone = axes_of(x, axis)
-    shape = [1 if dim in gone else extent for dim, extent in enumerate(x.shape)]
+    shape = [1 if dim in gone else n for dim, n in enumerate(x.shape)]
     return reshape(result, shape) if keepdims else result
 
 
@@ -80,7 +85,7 @@ def prod(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     nest, span = _nest(x, axis), x.node.range
     if span:
         count, largest = math.prod(nest.reduced), builtins.max(-span.low, span.high)
-        most = largest ** builtins.min(count, UNBOUNDED.bits)
+        most = builtins.max(1, largest ** builtins.min(count, UNBOUNDED.bits))
         span = Range(-most if span.low < 0 else 0, most)
     combiner = arith.MuliOp if span else arith.MulfOp
     reduction = Reduction(nest.reduced, combiner, Access(as_tensor(1 if span else 1.0).node, ()))
@@ -88,6 +93,7 @@ def prod(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     compute = Compute(accesses, unchanged, None if span else f32, reduction)
     product = derive(compute, nest.shape, span)
     if x.dtype.fixed:
+        check_fixed(x, axis, "a fixed-point product")
         product = with_point(product, fraction_of(x) * math.prod(nest.reduced))
     return kept(product, x, axis, keepdims)
 
@@ -96,7 +102,24 @@ def prod(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
 def mean(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     """The `sum` divided by the count, as an `f32`."""
     x = as_tensor(x)
-    return divide(sum(x, axis, keepdims=keepdims), math.prod(_nest(x, axis).reduced))
+    count = reduce(operator.mul, [extent(x, dim) for dim in axes_of(x, axis)] or [1])
+    return divide(sum(x, axis, keepdims=keepdims), count)
+
+
+def extent(x: Tensor, axis: int) -> "int | Tensor":
+    """A tensor, if it is known only at run time."""
+    if not (size := x.node.sizes[axis] if x.node.sizes else None) or not size.varies:
+        return x.shape[axis]
+    if size.length.kind == "packet":
+        line = x[tuple(slice(None) if dim == axis else 0 for dim in range(x.ndim))]
+        return sum(spread_like(line, as_tensor(1)))
+    span = Range(size.length.least, size.length.most)
+    length = derive(LengthOf(size.length), (), span, sizes=())
+    plain = (length + size.offset) // size.step if (size.offset, size.step) != (0, 1) else length
+    low, high = exact_range(plain, "an extent")
+    return clip(
+        plain, size.least if low < size.least else None, size.most if high > size.most else None
+    )
 
 
 @implements(np.max, np.amax)
@@ -141,7 +164,9 @@ def _position(x: Tensor, axis: int | None, keepdims: bool, *, greatest: bool) ->
     values = raw(ravel(x) if axis is None else x)
     (along,) = axes_of(values, axis or 0)
     last, span = values.shape[along] - 1, values.node.range
-    positions = np.arange(last + 1).reshape(-1, *[1] * (values.ndim - along - 1))
+    positions: Operand = np.arange(last + 1).reshape(-1, *[1] * (values.ndim - along - 1))
+    if along in values.node.varying_axes:
+        positions = positions_along(values, along)
     bits = last.bit_length()
     if span and span.bits + bits < MAX_WIDTH:
         # With its position in its low bits, one pass finds the element and needs no buffer.

@@ -1,6 +1,7 @@
 """Operations that only move elements. Their results keep the operand's type."""
 
 import math
+import operator
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate
@@ -14,6 +15,7 @@ from xdsl.ir.affine import AffineExpr
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import InputError
 from laksa_hls.frontend.tracing.calls import implements
+from laksa_hls.frontend.tracing.contexts import TRACE
 from laksa_hls.frontend.tracing.dtypes import (
     DType,
     Shape,
@@ -23,26 +25,34 @@ from laksa_hls.frontend.tracing.dtypes import (
     integers,
     range_of,
 )
-from laksa_hls.frontend.tracing.elementwise import promoted, span_of
+from laksa_hls.frontend.tracing.elementwise import promoted, span_of, spread_like
 from laksa_hls.frontend.tracing.nodes import (
     Concat,
+    Join,
     Movement,
     Node,
+    Packing,
     Pad,
     Patchwork,
     Remap,
+    Repeat,
     Reshape,
+    Select,
     Slice,
     broadcast_subscripts,
     loops,
 )
 from laksa_hls.frontend.tracing.points import aligned, are_fixed, like, raw
+from laksa_hls.frontend.tracing.sizes import Length, Size, unsupported
+from laksa_hls.frontend.tracing.sizing import check_order, reshaped_sizes
+from laksa_hls.frontend.tracing.streaming import MOST_AT_HAND, streamed
 from laksa_hls.frontend.tracing.tensor import (
     Axes,
     Operand,
     Tensor,
     as_tensor,
     derive,
+    exact_range,
     with_values,
 )
 
@@ -52,6 +62,11 @@ _PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 def axes_of(x: Tensor, axis: Axes) -> Shape:
     """None stands for all."""
     return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def check_fixed(x: Tensor, axis: Axes, what: str) -> None:
+    if x.node.sizes and set(axes_of(x, axis)) & set(x.node.varying_axes):
+        raise unsupported(what)
 
 
 def stand_in(x: Tensor) -> NDArray[Any]:
@@ -78,8 +93,8 @@ def remap(x: Tensor, shape: Shape, index: Callable[..., Sequence[AffineExpr | in
     return _moved(x, Remap(x.node, subscripts), shape)
 
 
-def sliced(x: Tensor, kept: Sequence[range]) -> Tensor:
-    """The positions `kept` of each axis, in either direction."""
+def sliced(x: Tensor, kept: Sequence[range], trims: Sequence[int | None] = ()) -> Tensor:
+    """The positions `kept` of each axis, in either direction. See `Slice` for the `trims`."""
     shape = tuple(map(len, kept))
     if isinstance(joined := x.node.definition, Patchwork) and 0 not in shape:
         axis, run = joined.axis, kept[joined.axis]
@@ -94,7 +109,7 @@ def sliced(x: Tensor, kept: Sequence[range]) -> Tensor:
     if shape != x.shape:
         starts = tuple(run.start for run in rising)
         steps = tuple(run.step if len(run) > 1 else 1 for run in rising)
-        x = _moved(x, Slice(x.node, starts, steps), shape)
+        x = _moved(x, Slice(x.node, starts, steps, tuple(trims)), shape)
     falling = [axis for axis, run in enumerate(kept) if run.step < 0 and len(run) > 1]
     return flip(x, falling) if falling else x
 
@@ -112,10 +127,34 @@ def reshape(x: Operand, shape: int | Sequence[int]) -> Tensor:
         return x
     if x.node.values is not None:
         return Tensor(with_values(x, x.node.values.reshape(extents)).node, x.dtype)
+    if x.node.varying_axes and not reshaped_sizes(x.node, extents):
+        return _regrouped(x, integers(shape, "a shape")[:1], extents)
     source = x.node.definition.source if isinstance(x.node.definition, Reshape) else x.node
     return (
         Tensor(source, x.dtype) if source.shape == extents else _moved(x, Reshape(source), extents)
     )
+
+
+def _regrouped(x: Tensor, first: Shape, shape: Shape) -> Tensor:
+    """A packet of all its elements, in rows of a fixed size."""
+    if first != (-1,):
+        raise unsupported("this reshape", "the first extent may be -1, as in `x.reshape(-1, 2)`")
+    flat = x if x.ndim == 1 else packet_of(x)
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return remap(flat, shape, lambda *at: [sum(map(operator.mul, at, steps))])
+
+
+def new_packet(definition: Packing, most: int, like: Tensor, cause: object = None) -> Tensor:
+    """With the range and the type of `like`. Packets with the same `cause` have one length."""
+    length, trace = Length("packet", most), TRACE.get()
+    length = trace.lengths.setdefault(cause, length) if trace and cause else length
+    return derive(definition, (most,), like.node.range, like.dtype, (Size.of(length),))
+
+
+def packet_of(x: Tensor, mask: Tensor | None = None, cause: object = None) -> Tensor:
+    """Both are streamed."""
+    check_order(x.node)
+    return new_packet(Select(x.node, None if mask is None else mask.node), x.size, x, cause)
 
 
 @implements(np.ravel)
@@ -179,9 +218,11 @@ def broadcast_to(x: Operand, shape: int | Sequence[int]) -> Tensor:
 
 
 @implements(np.repeat)
-def repeat(x: Operand, repeats: int, axis: int | None = None) -> Tensor:
-    """Each element `repeats` times along `axis`."""
+def repeat(x: Operand, repeats: "int | Tensor", axis: int | None = None) -> Tensor:
+    """Each element `repeats` times along `axis`. A tensor of counts makes a packet."""
     x = ravel(x) if axis is None else as_tensor(x)
+    if isinstance(repeats, Tensor):
+        return _repeated(x, repeats, axis or 0)
     along, count = normalize_axis_index(axis or 0, x.ndim), integer(repeats, "`repeats`")
     if count < 1:
         raise InputError(f"`repeats` must be at least 1, not {count}")
@@ -189,6 +230,27 @@ def repeat(x: Operand, repeats: int, axis: int | None = None) -> Tensor:
     if count == 1:
         return x
     return remap(x, shape, lambda *at: [i // count if n == along else i for n, i in enumerate(at)])
+
+
+def _repeated(x: Tensor, counts: Tensor, axis: int) -> Tensor:
+    span = exact_range(counts, "`repeats`")
+    if x.ndim != 1 or axis not in (0, -1) or counts.shape not in ((), (1,), x.shape):
+        raise InputError(
+            f"counts of shape {counts.shape} cannot repeat a tensor of shape {x.shape}",
+            hint="a packet is a vector, with a count for each element or one for all",
+        )
+    if span.low < 0 or not span.high:
+        raise InputError(
+            f"a count cannot be negative or always 0, and this one ranges from {span}",
+            hint="give it an unsigned type, or `clip` it",
+        )
+    x = streamed(x, 1)
+    each = spread_like(
+        x, counts if x.node.varying_axes or counts.size == 1 else streamed(counts, 1)
+    )
+    return new_packet(
+        Repeat(x.node, each.node), x.size * span.high, x, (Repeat, counts.node, x.node.sizes)
+    )
 
 
 @implements(np.lib.stride_tricks.sliding_window_view)
@@ -213,7 +275,16 @@ def concatenate(tensors: Sequence[Operand], axis: int | None = 0) -> Tensor:
     if len({(part.ndim, part.shape[:along], part.shape[along + 1 :]) for part in parts}) > 1:
         shapes = " and ".join(str(part.shape) for part in parts)
         raise InputError(f"the shapes {shapes} differ in more than axis {along}")
+    if parts[0].ndim == 1 and len(parts) > 1 and any(part.node.varying_axes for part in parts):
+        return _one_after_another(parts)
     return _joined(parts, Concat(tuple(part.node for part in parts), along))
+
+
+def _one_after_another(parts: Sequence[Tensor]) -> Tensor:
+    nodes = tuple((x if x.size <= MOST_AT_HAND else streamed(x, 1)).node for x in parts)
+    span, length = span_of(parts), Length("packet", sum(part.size for part in parts))
+    dtype = _type_holding(parts, span)
+    return like(derive(Join(nodes), (length.most,), span, dtype, (Size.of(length),)), parts[0])
 
 
 def patchwork(parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -13,7 +13,14 @@ from laksa_hls.frontend.tracing.calls import implements
 from laksa_hls.frontend.tracing.elementwise import maximum, minimum, unchanged, where
 from laksa_hls.frontend.tracing.nodes import Access, Compute, Reduction, loops
 from laksa_hls.frontend.tracing.points import raw
-from laksa_hls.frontend.tracing.shaping import axes_of, moveaxis, reshape, stack, transpose
+from laksa_hls.frontend.tracing.shaping import (
+    axes_of,
+    check_fixed,
+    moveaxis,
+    reshape,
+    stack,
+    transpose,
+)
 from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, derive
 
 _LARGEST_NETWORK = 32
@@ -31,6 +38,7 @@ def sort(x: Operand, axis: int = -1) -> Tensor:
     """In rising order, with NaNs last."""
     x = as_tensor(x)
     (along,) = axes_of(x, axis)
+    check_fixed(x, axis, "sorting")
     if x.node.range and x.shape[along] <= min(_MOST_PLANES, math.prod(x.shape[along + 1 :])):
         return stack(_network(x, [along]), along)
     rows, count = moveaxis(x, along, -1), x.shape[along]
@@ -43,6 +51,7 @@ def median(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     """The middle element. Of an even count, the mean of two, as an `f32`."""
     x = as_tensor(x)
     gone = axes_of(x, axis)
+    check_fixed(x, axis, "a median")
     count = math.prod(x.shape[dim] for dim in gone)
     middle = range((count - 1) // 2, count // 2 + 1)
     if count <= (_LARGEST_WINDOW if x.node.stream_size < x.size else _LARGEST_NETWORK):

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from laksa_hls.dialects.builtin import MAX_WIDTH
 from laksa_hls.dialects.ranges import Range
 from laksa_hls.errors import InputError
+from laksa_hls.frontend.tracing.contexts import RECURRENCE, TRACE
 from laksa_hls.frontend.tracing.departures import DEPARTURES, depart
 from laksa_hls.frontend.tracing.dtypes import (
     UNBOUNDED,
@@ -27,7 +28,21 @@ from laksa_hls.frontend.tracing.dtypes import (
     wide_numpy_type,
 )
 from laksa_hls.frontend.tracing.frames import is_users
-from laksa_hls.frontend.tracing.nodes import Constant, Definition, Node
+from laksa_hls.frontend.tracing.nodes import (
+    Call,
+    Constant,
+    Definition,
+    Final,
+    Gathered,
+    Histogram,
+    Node,
+    Packing,
+    StandIn,
+    Steps,
+    Streamed,
+)
+from laksa_hls.frontend.tracing.sizes import Sizes
+from laksa_hls.frontend.tracing.sizing import is_in_order, sizes_of
 from laksa_hls.frontend.tracing.storage import Contents, Storage
 
 Operand: TypeAlias = "Tensor | ArrayLike"
@@ -37,6 +52,7 @@ Move: TypeAlias = Callable[["Tensor"], "Tensor"]
 IMPLEMENTATIONS: dict[object, Callable[..., Any]] = {}
 STORE_RESULT = "store the result"
 """The key of what is behind `+=` and `out=`, for which NumPy has no function."""
+LEFT_ITS_STEP = "a value from inside a loop's step is used outside it"
 
 
 def _call(function: object, *arguments: object) -> "Tensor":
@@ -113,10 +129,13 @@ class Tensor:
         return self.contents.dtype
 
     def __repr__(self) -> str:
-        return f"<Tensor {TensorType(self.dtype, self.shape)}>"
+        return f"<Tensor {TensorType(self.dtype, self.shape, self._last.node.varying_axes)}>"
 
     @property
     def shape(self) -> Shape:
+        """A kernel gets a tensor for an extent that varies. The tracer itself gets its bound."""
+        if self._last.node.sizes and is_users(sys._getframe(1)):
+            return cast(Shape, IMPLEMENTATIONS[np.shape](self))
         return self._last.node.shape
 
     @property
@@ -125,6 +144,8 @@ class Tensor:
 
     @property
     def size(self) -> int:
+        if self._last.node.sizes and is_users(sys._getframe(1)):
+            return cast(int, IMPLEMENTATIONS[np.size](self))
         return self._last.node.size
 
     @property
@@ -162,6 +183,7 @@ class Tensor:
     sum, prod, mean = _method(np.sum), _method(np.prod), _method(np.mean)
     max, min, any, all = _method(np.max), _method(np.min), _method(np.any), _method(np.all)
     argmax, argmin = _method(np.argmax), _method(np.argmin)
+    cumsum, nonzero = _method(np.cumsum), _method(np.nonzero)
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)
@@ -194,6 +216,11 @@ class Tensor:
     def __len__(self) -> int:
         if not self.shape:
             raise InputError("a scalar has no length")
+        if 0 in self._last.node.varying_axes:
+            raise InputError(
+                "this tensor's length is known only at run time",
+                hint="`x.shape[0]` gives it as a tensor; go along the elements with `ops.scan`",
+            )
         return self.shape[0]
 
     def __iter__(self) -> Iterator["Tensor"]:
@@ -203,9 +230,10 @@ class Tensor:
         return _dispatch(function, arguments, options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        if method != "__call__":
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        if function is not ufunc and function not in IMPLEMENTATIONS:
             raise InputError(f"`{ufunc.__name__}.{method}` is not supported on tensors")
-        return _dispatch(ufunc, operands, options)
+        return _dispatch(function, operands, options)
 
     def __bool__(self) -> NoReturn:
         raise InputError(
@@ -297,18 +325,54 @@ def _are_integers(given: object) -> bool:
 
 
 def derive(
-    definition: Definition, shape: Shape, span: Range | None, dtype: DType | None = None
+    definition: Definition,
+    shape: Shape,
+    span: Range | None,
+    dtype: DType | None = None,
+    sizes: Sizes | None = None,
 ) -> Tensor:
     """A new tensor in its sources' trace. Without `dtype`, it has the narrowest for `span`."""
     if 0 in shape:
         raise InputError(f"the result would have the shape {shape}, and so no elements")
-    node = Node(shape, UNBOUNDED if span and span.is_wide else span, definition)
-    traces = {source.trace for source in node.sources if source.trace}
+    node = Node(shape, UNBOUNDED if span and span.is_wide else span, definition, sizes=sizes or ())
+    sources = node.sources
+    if sizes is None and any(source.sizes for source in sources):
+        node.sizes = sizes_of(definition, shape)
+    scopes = [source.scope for source in sources if source.scope]
+    scopes += [definition.recurrence] if isinstance(definition, StandIn) else []
+    if scopes:
+        node.scope = max(scopes, key=lambda scope: scope.depth)
+        _check_in_scope(node)
+    traces = {source.trace for source in sources if source.trace}
+    if isinstance(definition, StandIn | Steps | Final) or sizes is not None:
+        traces |= {trace} if (trace := TRACE.get()) else set()
     if len(traces) > 1:
         raise InputError("these tensors belong to different kernels, or to different compilations")
     for trace in traces:
         trace.record(node)
-    return Tensor(node, dtype if dtype and node.range != UNBOUNDED else node.storage)
+    x = Tensor(node, dtype if dtype and node.range != UNBOUNDED else node.storage)
+    has_lost_an_axis = any(source.varying_axes for source in sources) and not node.varying_axes
+    return gathered(x) if has_lost_an_axis and sizes is None else x
+
+
+def gathered(x: Tensor) -> Tensor:
+    """If a loop gives it, and its size is fixed, makes it a tensor like any other."""
+    if not x.node.sizes or x.node.varying_axes or x.node.scope or not is_in_order(x.node):
+        return x
+    return derive(Gathered(x.node), x.shape, x.node.range, x.dtype, ())
+
+
+def _check_in_scope(node: Node) -> None:
+    scope = RECURRENCE.get()
+    while scope and scope is not node.scope:
+        scope = scope.outer
+    if scope is None:
+        raise InputError(LEFT_ITS_STEP, hint="return it, in the state or as the step's result")
+    if isinstance(node.definition, Streamed | Packing | Histogram | Call):
+        raise InputError(
+            "a loop's step cannot make a packet or a histogram, or call an MLIR function",
+            hint="use `where` there, or return the values from the step",
+        )
 
 
 def exact_range(x: Tensor, purpose: str) -> Range:

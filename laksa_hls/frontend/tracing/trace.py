@@ -7,15 +7,21 @@ from xdsl.dialects import builtin, func
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.ir import Block, Region
 
+from laksa_hls.config import DEFAULT_PORT_BITS
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.port_attributes import PortAttributes
 from laksa_hls.errors import InputError, Location
 from laksa_hls.frontend.tracing.bodies import port_type
 from laksa_hls.frontend.tracing.dtypes import Shape, TensorType, argument_type, f32, range_of
-from laksa_hls.frontend.tracing.emission import emit, name_hint
+from laksa_hls.frontend.tracing.emission import emit, erase_absorbed, name_hint
+from laksa_hls.frontend.tracing.graph.assembly import graph_module, has_loops
+from laksa_hls.frontend.tracing.graph.network import is_packet
 from laksa_hls.frontend.tracing.nodes import Argument, Node
 from laksa_hls.frontend.tracing.points import raw
-from laksa_hls.frontend.tracing.tensor import Tensor, exact_range
+from laksa_hls.frontend.tracing.sizes import Length, Size, Sizes
+from laksa_hls.frontend.tracing.sizing import check_order
+from laksa_hls.frontend.tracing.streaming import fixed_sizes, streamed_rank
+from laksa_hls.frontend.tracing.tensor import LEFT_ITS_STEP, Tensor, exact_range
 from laksa_hls.limits import MAX_ELEMENTS, MAX_NODES, MAX_RANK, past_limit
 from laksa_hls.ports import Factors
 
@@ -29,6 +35,7 @@ class Trace:
         self._inputs: list[tuple[Tensor, PortAttributes]] = []
         self._outputs: list[tuple[Tensor, PortAttributes]] = []
         self._nodes: list[Node] = []
+        self.lengths: dict[object, Length] = {}
 
     def input(
         self,
@@ -38,10 +45,13 @@ class Trace:
         zero_point: Factors | None = None,
         layout: Shape | None = None,
     ) -> Tensor:
-        node = Node(type.shape, range_of(type.dtype), Argument(), self, self._location, name=name)
+        definition, span = Argument(type.is_parameter), range_of(type.dtype)
+        node = Node(type.shape, span, definition, self, self._location, name=name)
+        node.sizes = _sizes(name, type)
         _check_size(node)
         x = Tensor(node, type.dtype)
-        self._inputs.append((x.snapshot(), _port(x, name, scale, zero_point, layout)))
+        port = _port(x, name, scale, zero_point, layout)
+        self._inputs.append((x.snapshot(), port._replace(parameter=type.is_parameter or None)))
         x.storage.numpy_type = argument_type(type.dtype)
         return x
 
@@ -58,6 +68,7 @@ class Trace:
             raise InputError("this result belongs to another kernel, or to another compilation")
         if tensor.dtype != f32:
             exact_range(raw(tensor), "an output port")
+        _check_result(tensor.node)
         self._outputs.append((tensor, _port(tensor, name, scale, zero_point, layout)))
 
     def record(self, node: Node) -> None:
@@ -91,14 +102,19 @@ class Trace:
         if main is not None:
             made[-1].name, main.name = f"{name}_out", name
 
-    def module(self) -> ModuleOp:
+    def module(self, port_bits: int = DEFAULT_PORT_BITS) -> ModuleOp:
+        """A function on tensors, or a dataflow graph if there are loops."""
+        if has_loops([x.node for x, _ in (*self._inputs, *self._outputs)]):
+            return graph_module(self._name, self._inputs, self._outputs, port_bits, self._location)
         types = [builtin.TensorType(port_type(x.dtype), x.shape) for x, _ in self._inputs]
         block = Block(arg_types=types)
         for argument, (_, port) in zip(block.args, self._inputs, strict=True):
             argument.name_hint = name_hint(port.name or "input")
         wanted = [(tensor.node, port_type(tensor.dtype)) for tensor, _ in self._outputs]
         port_names = {port.name for _, port in (*self._inputs, *self._outputs)}
-        results = emit(block, [tensor.node for tensor, _ in self._inputs], wanted, port_names)
+        given = {x.node: value for (x, _), value in zip(self._inputs, block.args, strict=True)}
+        block.add_op(func.ReturnOp(*(results := emit(block, given, wanted, port_names))))
+        erase_absorbed(block)
         function = func.FuncOp(
             self._name,
             (types, [result.type for result in results]),
@@ -119,6 +135,29 @@ def _port(
     if type := x.dtype.fixed:
         return PortAttributes(name, type.step, 0, layout, str(type))
     return PortAttributes(name, scale, zero_point, layout)
+
+
+def _sizes(name: str, type: TensorType) -> Sizes:
+    if not type.bounded:
+        return ()
+    if len(type.shape) == 1:
+        return (Size.of(Length("packet", type.shape[0])),)
+    sizes = list(fixed_sizes(type.shape, streamed_rank(type.shape, type.bounded[-1] + 1)))
+    for axis in type.bounded:
+        sizes[axis] = Size.of(Length("register", type.shape[axis], axis, f"{name}_size{axis}"))
+    return tuple(sizes)
+
+
+def _check_result(node: Node) -> None:
+    if node.scope:
+        raise InputError(LEFT_ITS_STEP, node.location)
+    if node.sizes:
+        check_order(node)
+    if is_packet(node) and len(node.shape) > 1:
+        raise InputError(
+            f"a packet is a vector, but this result has {len(node.shape)} axes",
+            hint="return `x.ravel()`",
+        )
 
 
 def _check_size(node: Node) -> None:

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from laksa_hls.errors import InputError, warn
 from laksa_hls.frontend.tracing.calls import Selection, composes, on_values
 from laksa_hls.frontend.tracing.departures import depart, noting_departures
 from laksa_hls.frontend.tracing.dtypes import Shape, as_dtype, boolean, f32, i64
-from laksa_hls.frontend.tracing.elementwise import astype, boolean_if_all, where
+from laksa_hls.frontend.tracing.elementwise import astype, boolean_if_all, spread_like, where
 from laksa_hls.frontend.tracing.frames import users_line
 from laksa_hls.frontend.tracing.indexing import constant_key, masked, take
 from laksa_hls.frontend.tracing.nodes import Patchwork
@@ -31,6 +31,7 @@ from laksa_hls.frontend.tracing.shaping import (
     reshape,
     transpose,
 )
+from laksa_hls.frontend.tracing.sizes import unsupported
 from laksa_hls.frontend.tracing.storage import Storage
 from laksa_hls.frontend.tracing.tensor import (
     IMPLEMENTATIONS,
@@ -50,7 +51,7 @@ def update(
     x: Tensor, function: object, operands: Sequence[Any], options: Any, is_operator: bool
 ) -> Tensor:
     """Stores the function's result in `x`. Returns what the variable is bound to next."""
-    target, *wholes = (y.whole if isinstance(y, Selection) else y for y in (x, *operands))
+    target, *wholes = (y.whole if _is_selected(y) else y for y in (x, *operands))
     is_rebound = is_operator and target.storage.is_scalar
     if function is np.add and not is_rebound and boolean_if_all(*map(as_tensor, wholes)):
         function = np.logical_or
@@ -61,6 +62,10 @@ def update(
         x.whole = _stored(target, result.whole, is_operator)
         return x
     return result if is_rebound else _stored(x, result, is_operator)
+
+
+def _is_selected(x: object) -> TypeGuard[Selection]:
+    return isinstance(x, Selection) and not x.is_packet
 
 
 def _stored(x: Tensor, result: Tensor, is_operator: bool) -> Tensor:
@@ -101,7 +106,9 @@ def assign(x: Tensor, key: object, value: Operand) -> None:
             key, selection, spare_axes = selected
             value = _merged(selection, _selected_value(selection, value, spare_axes), storage)
         key, whole = constant_key(key), Tensor(*storage.contents)
-        if not x.moves and all(item is ... for item in key):
+        if whole.node.sizes or as_tensor(value).node.sizes:
+            changed = _overwritten(x, key, _cast(value, storage))
+        elif not x.moves and all(item is ... for item in key):
             changed = _broadcast(_cast(value, storage), x.shape)
         else:
             places = np.asarray(storage.positions(x.layout)[key])
@@ -120,8 +127,16 @@ def assign(x: Tensor, key: object, value: Operand) -> None:
             )
 
 
+def _overwritten(x: Tensor, key: tuple[Any, ...], value: Tensor) -> Tensor:
+    is_whole = all(item is ... or (isinstance(item, slice) and item == slice(None)) for item in key)
+    if x.moves or not is_whole or not x.node.sizes:
+        raise unsupported("assigning to a part", "assign through a mask, or use `where` and `pad`")
+    _check_fit(value, x.shape)
+    return spread_like(x, value)
+
+
 def _selected_value(selection: Selection, value: Operand, spare_axes: int) -> Tensor:
-    if isinstance(value, Selection) and value.identity == selection.identity:
+    if _is_selected(value) and value.identity == selection.identity:
         return value.whole
     value = as_tensor(value)
     if math.prod(value.shape[: max(0, value.ndim - spare_axes)]) > 1:

@@ -15,7 +15,14 @@ from laksa_hls.frontend.tracing.elementwise import astype, where
 from laksa_hls.frontend.tracing.nodes import loops
 from laksa_hls.frontend.tracing.points import like, raw
 from laksa_hls.frontend.tracing.reductions import Nest, extreme_over
-from laksa_hls.frontend.tracing.shaping import axes_of, moveaxis, pad, reshape, sliding_window_view
+from laksa_hls.frontend.tracing.shaping import (
+    axes_of,
+    check_fixed,
+    moveaxis,
+    pad,
+    reshape,
+    sliding_window_view,
+)
 from laksa_hls.frontend.tracing.tensor import Axes, Operand, Tensor, as_tensor, exact_range
 
 Steps: TypeAlias = int | Sequence[int]
@@ -33,6 +40,12 @@ class Window(NamedTuple):
     @property
     def reaches(self) -> list[int]:
         return [(n - 1) * step + 1 for n, step in zip(self.extents, self.dilations, strict=True)]
+
+    def border(self, x: Tensor, padding: Padding) -> list[tuple[int, int]]:
+        if isinstance(padding, str) and padding == "same":
+            strided = [axis for axis, by in zip(self.axes, self.strides, strict=True) if by > 1]
+            check_fixed(x, strided, "the padding 'same' with a stride")
+        return self.widths(x.shape, padding)
 
     def widths(self, shape: Shape, padding: Padding) -> list[tuple[int, int]]:
         """For every axis of `shape`. With "same", an odd element goes behind."""
@@ -107,7 +120,7 @@ def _convolve(
             hint="the weights' last two axes are the inputs of one group, and all outputs",
         )
     x = astype(x, f32) if kernel.dtype == f32 and fill % 1 and not x.dtype.fixed else x
-    x = pad(x, window.widths(x.shape, padding), constant_values=fill)
+    x = pad(x, window.border(x, padding), constant_values=fill)
     # The outputs are one axis if there is one group or one output in each, and else two.
     channels = tuple(n for n in (groups, outputs // groups) if n > 1) or (1,)
     rank = x.ndim - 1 + len(channels)
@@ -187,7 +200,7 @@ def max_pool2d(
     x = as_tensor(x)
     slide = _pooling(x, window, strides)
     least = -math.inf if x.dtype == f32 else exact_range(raw(x), "`max_pool2d`").low
-    x = like(pad(raw(x), slide.widths(x.shape, padding), constant_values=least), x)
+    x = like(pad(raw(x), slide.border(x, padding), constant_values=least), x)
     return extreme_over(x, slide.nest(x.shape, x.ndim), greatest=True)
 
 
@@ -197,7 +210,7 @@ def sum_pool2d(
     """The sum of each window."""
     x = as_tensor(x)
     slide = _pooling(x, window, strides)
-    x = pad(x, slide.widths(x.shape, padding))
+    x = pad(x, slide.border(x, padding))
     nest = slide.nest(x.shape, x.ndim)
     return contract([(x, nest.subscripts)], nest.shape, nest.reduced)
 
@@ -210,7 +223,8 @@ def average_pool2d(
         return like(average_pool2d(raw(x), window, strides=strides, padding=padding), x)
     sums = sum_pool2d(x, window, strides=strides, padding=padding)
     slide = _pooling(x, window, strides)
-    widths, counts = slide.widths(x.shape, padding), np.ones((), np.int64)
+    check_fixed(x, [at for at, own in enumerate(slide.border(x, padding)) if any(own)], "padding")
+    widths, counts = slide.border(x, padding), np.ones((), np.int64)
     for axis, extent, stride in zip(slide.axes, slide.extents, slide.strides, strict=True):
         starts = np.arange(sums.shape[axis]) * stride - widths[axis][0]
         inside = np.minimum(starts + extent, x.shape[axis]) - np.maximum(starts, 0)

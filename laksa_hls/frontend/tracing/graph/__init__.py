@@ -1,0 +1,1 @@
+"""Writes a trace that has loops as a dataflow graph of written and planned processes."""
