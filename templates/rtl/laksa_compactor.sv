@@ -31,46 +31,50 @@ module laksa_compactor #(
   end
 
   for (genvar stage = 0; stage < STAGES; stage++) begin : g_stage
-    localparam int FROM = stage % (PLACING + 1) * AT_ONCE;
-    localparam int TO = FROM + AT_ONCE < LEVELS ? FROM + AT_ONCE : LEVELS;
-    logic [LANES-1:0][BITS-1:0] data_d, data_q;
-    logic [LANES-1:0][LEVELS-1:0] place_d, place_q;
+    // The distances between the lanes that it pairs.
+    localparam int FROM = 1 << stage % (PLACING + 1) * AT_ONCE;
+    localparam int TO = FROM << AT_ONCE < LANES ? FROM << AT_ONCE : LANES;
+    logic [LANES*BITS-1:0] data_d, data_q;
+    logic [LANES*LEVELS-1:0] place_d, place_q;
     logic [LANES-1:0] present_d, present_q;
     logic ends_q;
 
     if (stage < PLACING) begin : g_count
+      assign {data_d, present_d} = {data[stage], present[stage]};
       always_comb begin
-        {data_d, place_d, present_d} = {data[stage], places[stage], present[stage]};
-        for (int level = FROM; level < TO; level++) begin
-          for (int middle = 2 ** level; middle < LANES; middle += 2 ** (level + 1)) begin
-            for (int lane = middle; lane < middle + 2 ** level; lane++) begin
-              place_d[lane] = place_d[lane] + place_d[middle-1];
+        place_d = places[stage];
+        for (int span = FROM; span < TO; span *= 2) begin
+          for (int lane = 0; lane < LANES; lane++) begin
+            if (lane % (2 * span) >= span) begin
+              place_d[lane*LEVELS +: LEVELS] += place_d[(lane - lane % span - 1)*LEVELS +: LEVELS];
             end
           end
         end
       end
     end else if (stage == PLACING) begin : g_place
       logic [LEVELS-1:0] previous_q;  // the place of the element before this token
-      always_comb begin
-        {data_d, place_d, present_d} = {data[stage], places[stage], present[stage]};
-        for (int lane = 0; lane < LANES; lane++) place_d[lane] = place_d[lane] + previous_q;
+      assign {data_d, present_d} = {data[stage], present[stage]};
+      for (genvar at = 0; at < LANES * LEVELS; at += LEVELS) begin : g_lane
+        assign place_d[at +: LEVELS] = places[stage][at +: LEVELS] + previous_q;
       end
       always_ff @(posedge clk_i) begin
         if (!rst_ni || (advance_i && ends[stage])) previous_q <= '1;
-        else if (advance_i) previous_q <= place_d[LANES-1];
+        else if (advance_i) previous_q <= place_d[(LANES-1)*LEVELS +: LEVELS];
       end
     end else begin : g_move
+      logic [LANES*BITS-1:0] old_data;
+      logic [LANES*LEVELS-1:0] old_place;
+      logic [LANES-1:0] old_present;
       always_comb begin
         {data_d, place_d, present_d} = {data[stage], places[stage], present[stage]};
-        for (int level = FROM; level < TO; level++) begin
-          for (int start = 0; start < LANES; start += 2 ** (level + 1)) begin
-            for (int low = start; low < start + 2 ** level; low++) begin
-              if (present_d[low] ? place_d[low][level] : !place_d[low+2**level][level]) begin
-                {data_d[low], data_d[low+2**level]} = {data_d[low+2**level], data_d[low]};
-                {place_d[low], place_d[low+2**level]} = {place_d[low+2**level], place_d[low]};
-                {present_d[low], present_d[low+2**level]} =
-                    {present_d[low+2**level], present_d[low]};
-              end
+        for (int span = FROM; span < TO; span *= 2) begin
+          {old_data, old_place, old_present} = {data_d, place_d, present_d};
+          for (int lane = 0; lane < LANES; lane++) begin
+            if (old_present[lane & ~span] ? old_place[(lane & ~span)*LEVELS + $clog2(span)]
+                                          : !old_place[(lane | span)*LEVELS + $clog2(span)]) begin
+              data_d[lane*BITS +: BITS] = old_data[(lane ^ span)*BITS +: BITS];
+              place_d[lane*LEVELS +: LEVELS] = old_place[(lane ^ span)*LEVELS +: LEVELS];
+              present_d[lane] = old_present[lane ^ span];
             end
           end
         end

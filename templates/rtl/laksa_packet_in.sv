@@ -44,8 +44,11 @@ module laksa_packet_in #(
     assign {data_o, present, ends_beat} = {data_i, kept, 1'b1};
   end else begin : g_unpacked
     logic [$clog2(LANES)-1:0] lane_q;
-    wire logic [LANES-1:0][BITS-1:0] elements = data_i;
+    wire logic [BITS-1:0] elements [LANES];
     wire logic [LANES-1:0] is_followed = kept >> 1;
+    for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
+      assign elements[lane] = data_i[lane*BITS +: BITS];
+    end
     assign {data_o, present, ends_beat} = {elements[lane_q], kept[0], !is_followed[lane_q]};
     always_ff @(posedge clk_i) begin
       if (!rst_ni || (step && ready_o)) lane_q <= '0;

@@ -13,7 +13,7 @@ from laksa_hls.planning.design import Design
 from laksa_hls.ports import Port, compactor_stages, marks_of
 from laksa_hls.report import Resources
 
-_BUS = Area(lut=20, ff=12)
+_BUS = Area(lut=16, ff=45)
 _IN_SMALL_LUTS = 1.5
 
 
@@ -43,10 +43,10 @@ def stream_shell_resources(design: Design) -> Resources:
 def _register(register: Register) -> Area:
     if register.most:
         bits = register.most.bit_length()
-        return Area(16 + 2 * bits, ff=3 * bits + 3)
+        return Area(16 + 2 * bits, ff=2 * bits + 3)
     bits = register.port.elements * register.port.bits
     enables = register.port.elements * math.ceil(register.port.bits / 8)
-    return Area(enables + 0.4 * bits + min(bits, 32) / 2, ff=2 * bits + min(bits, 32))
+    return Area(enables + 0.6 * bits + min(bits, 32) / 2, ff=2 * bits)
 
 
 def _raster(port: Port) -> Area:
@@ -57,7 +57,7 @@ def _raster(port: Port) -> Area:
 def _packet_input(port: Port, lanes: int, has_marks: bool) -> Area:
     counter = (port.elements // lanes).bit_length() * has_marks
     unpacking = (port.bits + 1) * math.ceil(port.lanes / 3) * (lanes < port.lanes)
-    return Area(4 + (12 + lanes) * has_marks + counter / 2 + unpacking, ff=counter + 4)
+    return Area(4 + (5 + 1.3 * lanes) * has_marks + counter / 3 + unpacking, ff=counter + 4)
 
 
 def _packet_output(port: Port, lanes: int) -> Area:
