@@ -234,6 +234,15 @@ def shell_cycles(port: Port, token_lanes: int, ports: Sequence[Port]) -> ShellCy
     return ShellCycles()
 
 
+def set_up_cycles(ports: Sequence[Port]) -> int:
+    """From a reset to the first frame, in the prediction and in the testbench alike.
+
+    That is enough to write every register, and for nearly any kernel to come to rest.
+    """
+    words = sum(-(-port.elements * port.native_bits // 32) for port in ports if port.parameter)
+    return words and 4 * words + 500
+
+
 def compactor_stages(lanes: int) -> int:
     """Of `laksa_compactor.sv`, which closes the gaps in tokens of several lanes."""
     return 2 * math.ceil(math.log2(lanes) / 3) + 1 if lanes > 1 else 0

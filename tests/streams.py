@@ -129,3 +129,17 @@ func.func @scaled(%x: {frame}, %gains: tensor<{columns}xi12> {{laksa.parameter =
   }} -> {result}
   return %sums : {result}
 }}"""
+
+
+BORDERED = """
+func.func @bordered(%x: tensor<4x8xi8>, %offsets: tensor<4x8xi8> {laksa.parameter = true})
+    -> (tensor<12x8xi8>, tensor<4x8xi8>) {
+  %three = arith.constant 3 : i8
+  %padded = tensor.pad %x low[7, 0] high[1, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %three : i8
+  } : tensor<4x8xi8> to tensor<12x8xi8>
+  %sums = arith.addi %x, %offsets : tensor<4x8xi8>
+  return %padded, %sums : tensor<12x8xi8>, tensor<4x8xi8>
+}"""
+"""Its first result begins before any input has come."""

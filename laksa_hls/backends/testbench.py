@@ -15,7 +15,7 @@ from laksa_hls.backends.rendering import fixed_source, render
 from laksa_hls.backends.shell.layout import address_bits, flagged, has_shell, registers_of
 from laksa_hls.backends.shell.stimulus import shell_vector_files
 from laksa_hls.backends.vectors import Vectors, beats_of
-from laksa_hls.ports import Port
+from laksa_hls.ports import Port, set_up_cycles
 from laksa_hls.report import Report
 
 State = Literal["none", "registers", "ram"]
@@ -75,6 +75,7 @@ def testbench_files(
         cpp = "hls/shell_testbench.cpp.j2"
         view["value_types"] = list(map(value_type, registers))
     if registers:
+        view["set_up_cycles"] = set_up_cycles(ports)
         view["control"] = lite_signals(address_bits(ports))
         view["addresses"] = [one.offset + 4 * n for one in registers for n in range(one.words)]
     if report.interface == "m_axi":

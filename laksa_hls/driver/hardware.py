@@ -18,6 +18,7 @@ from laksa_hls.lowering.assembly import Plan
 from laksa_hls.planning.channels import plan_channels
 from laksa_hls.planning.design import Design, schedule_design
 from laksa_hls.planning.planner import Planner
+from laksa_hls.planning.set_up import once_set_up
 from laksa_hls.planning.storage import plan_storage, summed, total_resources
 from laksa_hls.report import Budget, Resources
 
@@ -83,4 +84,4 @@ def lay_out(
     sources |= expand_processes(module, target, 0)
     design = schedule_design(module, region, ports, target, sources)
     # Depths follow from the pipelines' latencies, and kinds of memory from the depths.
-    return design, plan_channels(design, options.channels, options.interval)
+    return design, once_set_up(design, plan_channels(design, options.channels, options.interval))

@@ -13,6 +13,9 @@ _STATUS_BITS = 32
 
 def check_kinds(region: RegionOp, ports: Sequence[Port], interface: str) -> None:
     """What does not depend on the ports' lanes."""
+    for port in ports:
+        for mistake in _misplaced(port, ports):
+            raise error_at(region, f"port {port.name} {mistake}")
     for port in ports if interface == "m_axi" else ():
         kinds = {"is a parameter": port.parameter, "is a packet": port.packet}
         kinds |= {"has a run-time size": bool(port.sizes), "is framed as video": port.video}
@@ -29,9 +32,6 @@ def check_kinds(region: RegionOp, ports: Sequence[Port], interface: str) -> None
     if bits > MAX_PARAMETER_BITS:
         message = f"the parameters take {bits:,} bits; the limit is {MAX_PARAMETER_BITS:,}"
         raise error_at(region, message, hint="send a large table through a stream")
-    for port in ports:
-        for mistake in _misplaced(port, ports):
-            raise error_at(region, f"port {port.name} {mistake}")
 
 
 def check_tokens(region: RegionOp, ports: Sequence[Port]) -> None:
@@ -41,11 +41,7 @@ def check_tokens(region: RegionOp, ports: Sequence[Port]) -> None:
     for port in ports:
         lanes, marks = tokens[port.name].lanes, marks_of(port, ports)
         mistake = None
-        if port.parameter and lanes != port.elements:
-            mistake = f"is a parameter, so a token must hold all its {port.elements} elements"
-        elif port.packet and port.lanes & (port.lanes - 1):
-            mistake = f"is a packet, so its lanes must be a power of two, not {port.lanes}"
-        elif port.packet and lanes not in (port.lanes, 1 if marks else port.lanes):
+        if port.packet and lanes not in (port.lanes, 1 if marks else port.lanes):
             mistake = f"has {port.lanes} lanes, which tokens of {lanes} do not suit"
         elif not port.packet and port.lane_span % port.lanes:
             mistake = f"has {port.lanes} lanes, which do not divide {port.lane_span} elements"
@@ -65,6 +61,10 @@ def _misplaced(port: Port, ports: Sequence[Port]) -> Iterator[str]:
         yield "is a result, and so cannot be a parameter"
     if port.packet and (len(port.shape) != 1 or port.packed):
         yield "is a packet, which has one axis and is not packed"
+    if port.packet and port.lanes.bit_count() != 1:
+        yield f"is a packet, so its lanes must be a power of two, not {port.lanes}"
+    if port.parameter and port.lanes != port.elements:
+        yield f"is a parameter, so a token must hold all its {port.elements} elements"
     if port.video and not port.can_be_video:
         yield "has no rows to be framed as video"
     takes_marks = port.packet or (port.sizes and not is_input)
