@@ -7,7 +7,7 @@ import laksa_hls
 from laksa_hls.errors import VerificationError
 from laksa_hls.simulation import run_cpp, run_rtl
 from tests.compiling import long_if
-from tests.streams import BORDERED, odd_ones, offset_sum, scaled
+from tests.streams import BORDERED, counted_sum, floored, odd_ones, offset_sum, scaled
 
 CASES = {
     "wide packets": (odd_ones(8, 8, 101), {}),
@@ -17,6 +17,12 @@ CASES = {
     "packed video": (scaled(), {"framing": "video", "pack_ports": True}),
     "running ahead": (BORDERED, {"port_bits": 8}),
     "sizes": (offset_sum(20, 30), {"cpp": "flat"}),
+    "sized rows": (floored((9, 4), 0), {"framing": "video"}),
+    "sized columns of pixels": (floored((3, 9, 2), 1), {"framing": "video"}),
+    "sized rows of a batch of one": (floored((1, 9, 4), 1), {"framing": "video"}),
+    "a sized second input": (floored((3, 9, 2), 1), {}),
+    "a packet and a parameter": (counted_sum(has_marks=True), {}),
+    "counted pulls and a parameter": (counted_sum(has_marks=False), {}),
     "bytes": (odd_ones(1, 1, 9), {"cpp": "flat"}),
     "unpacked": (odd_ones(4, 1, 41, bits=12), {}),
     "one beat at most": (odd_ones(2, 2, 2, bits=32), {}),

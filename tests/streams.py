@@ -1,5 +1,17 @@
 """Graphs whose ports are declared by hand, to try the shell with little inside it."""
 
+import math
+
+_MARKED_PUSH = """
+        %next_row = arith.addi %row, %c1 : index
+        %next_column = arith.addi %column, %c1 : index
+        %is_last_row = arith.cmpi eq, %next_row, %rows : index
+        %is_last_column = arith.cmpi eq, %next_column, %columns : index
+        %end = arith.select %is_last_row, %frame_end, %row_end : i2
+        %mark = arith.select %is_last_column, %end, %none : i2
+        dfg.push {value} to %sums : !dfg.input<{type}>
+        dfg.push %mark to %sums_marks : !dfg.input<i2>"""
+
 
 def _region(name, inputs, outputs, ports, body):
     """`inputs` and `outputs` give each port's token type by name."""
@@ -82,15 +94,7 @@ def offset_sum(rows, columns):
         %x = dfg.pull %a : !dfg.output<i8>
         %y = dfg.pull %b : !dfg.output<i8>
         %both = arith.addi %x, %y : i8
-        %sum = arith.addi %both, %bias : i8
-        %next_row = arith.addi %row, %c1 : index
-        %next_column = arith.addi %column, %c1 : index
-        %is_last_row = arith.cmpi eq, %next_row, %rows : index
-        %is_last_column = arith.cmpi eq, %next_column, %columns : index
-        %end = arith.select %is_last_row, %frame_end, %row_end : i2
-        %mark = arith.select %is_last_column, %end, %none : i2
-        dfg.push %sum to %sums : !dfg.input<i8>
-        dfg.push %mark to %sums_marks : !dfg.input<i2>
+        %sum = arith.addi %both, %bias : i8{_MARKED_PUSH.format(value="%sum", type="i8")}
       }}
     }}"""
     sizes = 'sizes = [{axis = 0, parameter = "a_size0"}, {axis = 1, parameter = "a_size1"}]'
@@ -143,3 +147,77 @@ func.func @bordered(%x: tensor<4x8xi8>, %offsets: tensor<4x8xi8> {laksa.paramete
   return %padded, %sums : tensor<12x8xi8>, tensor<4x8xi8>
 }"""
 """Its first result begins before any input has come."""
+
+
+def floored(shape, axis):
+    """`maximum(a, first)`, where only the size of `a` along `axis` is set at run time."""
+    bits, outer = shape[axis].bit_length(), math.prod(shape[:axis])
+    body = f"""
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %inner = arith.constant {math.prod(shape[axis + 1 :])} : index
+    %outer = arith.constant {outer} : index
+    %none = arith.constant 0 : i2
+    %row_end = arith.constant 1 : i2
+    %frame_end = arith.constant -1 : i2
+    %bias = dfg.pull %first : !dfg.output<f32>
+    %size = dfg.pull %a_size{axis} : !dfg.output<i{bits}>
+    %extent = arith.index_castui %size : i{bits} to index
+    %count = arith.muli %extent, %inner : index
+    %rows = arith.addi {"%outer" if axis else "%extent"}, %c0 : index
+    %columns = arith.addi {"%count" if axis else "%inner"}, %c0 : index
+    scf.for %row = %c0 to %rows step %c1 {{
+      scf.for %column = %c0 to %columns step %c1 {{
+        %x = dfg.pull %a : !dfg.output<f32>
+        %y = arith.maximumf %x, %bias : f32{_MARKED_PUSH.format(value="%y", type="f32")}
+      }}
+    }}"""
+    sizes = f'sizes = [{{axis = {axis}, parameter = "a_size{axis}"}}]'
+    ports = [
+        _port("first", "in", [], "f32"),
+        _port("a", "in", shape, "f32", sizes),
+        _port(f"a_size{axis}", "in", [], f"ui{bits}", "parameter = true"),
+        _port("sums", "out", shape, "f32", sizes),
+        _port("sums_marks", "out", [math.prod(shape)], "i2", 'marks_of = "sums"'),
+    ]
+    inputs = {"first": "f32", "a": "f32", f"a_size{axis}": f"i{bits}"}
+    return _region("floored", inputs, {"sums": "f32", "sums_marks": "i2"}, ports, body)
+
+
+def counted_sum(*, has_marks):
+    """`offset` and a packet's sum. Without marks, its first element says how many follow."""
+    counted = """
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %header = dfg.pull %a : !dfg.output<i8>
+    %count = arith.index_castui %header : i8 to index
+    %total = scf.for %i = %c0 to %count step %c1 iter_args(%sum = %bias) -> i8 {
+      %x = dfg.pull %a : !dfg.output<i8>
+      %more = arith.addi %sum, %x : i8
+      scf.yield %more : i8
+    }"""
+    marked = """
+    %total = scf.while (%sum = %bias) : (i8) -> i8 {
+      %zero = arith.constant 0 : i2
+      %x = dfg.pull %a : !dfg.output<i8>
+      %mark = dfg.pull %a_marks : !dfg.output<i2>
+      %is_present = arith.trunci %mark : i2 to i1
+      %more = arith.addi %sum, %x : i8
+      %next = arith.select %is_present, %more, %sum : i8
+      %goes_on = arith.cmpi sge, %mark, %zero : i2
+      scf.condition(%goes_on) %next : i8
+    } do {
+    ^bb0(%sum: i8):
+      scf.yield %sum : i8
+    }"""
+    body = f"""
+    %bias = dfg.pull %offset : !dfg.output<i8>{marked if has_marks else counted}
+    dfg.push %total to %sums : !dfg.input<i8>"""
+    ports = [
+        _port("offset", "in", [], "i8", "parameter = true"),
+        _port("a", "in", [256], "i8", f"packet = true, lanes = {8 if has_marks else 1}"),
+        *[_port("a_marks", "in", [256], "i2", 'marks_of = "a"')] * has_marks,
+        _port("sums", "out", [], "i8"),
+    ]
+    inputs = {"offset": "i8", "a": "i8"} | ({"a_marks": "i2"} if has_marks else {})
+    return _region("counted_sum", inputs, {"sums": "i8"}, ports, body)

@@ -30,16 +30,13 @@ LAKSA_INLINE void pass_array(const Value* values, hls::stream<Token>& tokens, Ot
   pass_array<Start + Layout<Token>::LANES>(values, others...);
 }
 
-template <unsigned Most>
-using Size = ap_uint<laksa::bits_for(Most)>;
-
 // Clamps a size, and gives it to the graph and to the other inputs that have it.
 template <unsigned Most, class... Streams>
-LAKSA_INLINE Size<Most> pass_size(unsigned written, Streams&... streams) {
-  const Size<Most> size = written > Most ? Most : written == 0 ? 1 : written;
+LAKSA_INLINE unsigned pass_size(unsigned written, Streams&... streams) {
+  const ap_uint<laksa::bits_for(Most)> size = written > Most ? Most : written == 0 ? 1 : written;
   const int each[] = {(pass(size, streams), 0)...};
   (void)each;
-  return size;
+  return size.to_uint();
 }
 
 // ---- Inputs. `await` reads a frame's first beat, and `receive` passes on the whole frame. ----
@@ -142,7 +139,7 @@ class VideoInput {
   }
 };
 
-template <int Bits, int Slot>
+template <int Bits, int Slot, int Most>
 class PacketInput {
   static constexpr int LANES = Bits / Slot;
   ap_uint<Bits> data = 0;
@@ -163,7 +160,7 @@ class PacketInput {
     }
   }
 
-  // For a graph that knows itself how many tokens it takes.
+  // For a graph that knows itself how many tokens it takes. Nothing is cut.
   template <class Beat, class Token>
   LAKSA_INLINE void receive(hls::stream<Beat>& port, hls::stream<Token>& tokens) {
     beats: for (bool is_first = true; is_first || !is_last; is_first = false) {
@@ -175,7 +172,7 @@ class PacketInput {
 
   // A token's marks say which lanes hold an element and, above those, that the packet ends.
   // It is cut after `Most` elements. Returns whether any packet so far was.
-  template <int Most, class Beat, class Token, class Marks>
+  template <class Beat, class Token, class Marks>
   LAKSA_INLINE bool receive(hls::stream<Beat>& port, hls::stream<Token>& tokens, hls::stream<Marks>& marks) {
     constexpr int AT_ONCE = Layout<Token>::LANES, TOKENS = (Most + AT_ONCE - 1) / AT_ONCE;
     const ap_uint<AT_ONCE> all = -1, within_bound = all >> (TOKENS * AT_ONCE - Most);

@@ -44,8 +44,13 @@ def test_the_report_lists_streams_apart_from_parameters():
     ]
     assert [port.name for port in report.parameters] == ["a_size0", "a_size1", "offset"]
     assert report.registers == {
-        "laksa_hold": 0x08, "laksa_status": 0x0C, "offset": 0x20,
-        "a_size0": 0x10, "a_size1": 0x18, "b_size0": 0x10, "b_size1": 0x18,
+        "laksa_hold": 0x08,
+        "laksa_status": 0x0C,
+        "offset": 0x20,
+        "a_size0": 0x10,
+        "a_size1": 0x18,
+        "b_size0": 0x10,
+        "b_size1": 0x18,
     }
 
 

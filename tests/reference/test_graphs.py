@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 
+import laksa_hls
+from laksa_hls import parse_text
 from laksa_hls.errors import InputError
+from laksa_hls.ports import Port
 from laksa_hls.reference.graphs import evaluate_graph
+from tests.compiling import kernel_path
 from tests.lowering.graph_cases import CASES, TRIPLE
 from tests.lowering.graph_text import compile_graph, region
 
@@ -42,3 +46,55 @@ def test_ports_that_are_not_one_frame_are_refused(elements, message):
     ports = [compiled.ports[0].model_copy(update={"shape": (elements,)}), compiled.ports[1]]
     with pytest.raises(InputError, match=message):
         evaluate_graph(compiled.written, ports, [[np.arange(elements)]])
+
+
+def test_processes_of_a_cycle_take_turns_within_their_firings():
+    """Each sample is a question to @double, whose answer @ask needs before it goes on."""
+    ends = "inputs(%x: !dfg.output<i8>, %back: !dfg.output<i8>) outputs(%y: !dfg.input<i8>, %on: !dfg.input<i8>)"  # noqa: E501
+    text = f"""
+    dfg.process @ask {ends} {{
+      dfg.loop {ends} {{
+        affine.for %i = 0 to 3 {{
+          %sample = dfg.pull %x : !dfg.output<i8>
+          dfg.push %sample to %on : !dfg.input<i8>
+          %answer = dfg.pull %back : !dfg.output<i8>
+          dfg.push %answer to %y : !dfg.input<i8>
+        }}
+      }}
+    }}
+    dfg.process @double inputs(%a: !dfg.output<i8>) outputs(%b: !dfg.input<i8>) {{
+      dfg.loop inputs(%a: !dfg.output<i8>) outputs(%b: !dfg.input<i8>) {{
+        affine.for %i = 0 to 3 {{
+          %question = dfg.pull %a : !dfg.output<i8>
+          %twice = arith.addi %question, %question : i8
+          dfg.push %twice to %b : !dfg.input<i8>
+        }}
+      }}
+    }}
+    dfg.region @top inputs(%x: !dfg.output<i8>) outputs(%y: !dfg.input<i8>) {{
+      %on_write, %on = dfg.channel() : i8
+      %back_write, %back = dfg.channel() : i8
+      dfg.instantiate @double inputs(%on) outputs(%back_write)
+        : (!dfg.output<i8>) -> (!dfg.input<i8>)
+      dfg.instantiate @ask inputs(%x, %back) outputs(%y, %on_write)
+        : (!dfg.output<i8>, !dfg.output<i8>) -> (!dfg.input<i8>, !dfg.input<i8>)
+    }}"""
+    ports = [Port(name=name, direction=name, shape=(3,), type="i8") for name in ("in", "out")]
+    frames = np.arange(6).reshape(2, 3)
+    *_, top = parse_text(text).ops
+    np.testing.assert_array_equal(evaluate_graph(top, ports, [frames])[0], 2 * frames)
+
+    push, pull = (
+        line for line in text.splitlines(True) if "to %on" in line or "pull %back" in line
+    )
+    *_, top = parse_text(text.replace(push + pull, pull + push)).ops
+    with pytest.raises(InputError, match="this feedback deadlocks"):
+        evaluate_graph(top, ports, [frames])
+
+
+def test_initial_tokens_last_from_frame_to_frame():
+    samples, echoes = np.arange(40) * 50, [0] * 12
+    for sample in samples:
+        echoes.append((sample + echoes[-12]) >> 1)
+    results = laksa_hls.compile(kernel_path("echo")).run(samples.reshape(-1, 1))
+    np.testing.assert_array_equal(results.ravel(), samples + echoes[:40])

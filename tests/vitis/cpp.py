@@ -12,11 +12,16 @@ import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
 _PARSER = Parser(Language(tree_sitter_cpp.language()))
+_UNREAD_FLAG = re.compile(r"inline bool& \w+_unread_flag\(\) \{[^}]*\}")
+"""A default argument, which is no part of the kernel."""
 LIBRARY = "laksa.h"
 """It is the same for every kernel, and has tests of its own."""
 _STREAM_CALLS = {"receive": "r", "send": "w", "regroup": "rw"}
 _STREAM_CALLS |= {".read": "r", ".read_next": "r", ".write": "w", ".write_next": "w"}
+_STREAM_CALLS |= {".await": "r", ".receive": "rw", "pass": "w", "pass_array": "w", "pass_size": "w"}
 """How the library uses the streams that it is given. The last letter holds for all the rest."""
+_SENDERS = ("send_frame", "send_packet", "send_video")
+"""They write to their last stream, and read the others."""
 _ARITHMETIC = {
     "+": operator.add,
     "-": operator.sub,
@@ -193,8 +198,9 @@ class Kernel:
         """`files` is the `hls` folder, by name."""
         self.files, self.report, top = files, report, report["top"]
         self.source_words = re.findall(r"[A-Za-z0-9]+", report["source"])
-        self.is_structured = LIBRARY in files
+        self.is_structured = "using namespace laksa;" in files[f"{top}.cpp"]
         source = _with_headers(files, f"{top}.cpp").replace("\\\n", "")
+        source = _UNREAD_FLAG.sub("", source).replace("laksa_ports::", "")
         self.lines = source.splitlines()
         self.root = _PARSER.parse(source.encode()).root_node
         self.file = Scope("file", self.root)
@@ -329,6 +335,8 @@ class Kernel:
             self._type(callee, scope)
         given = (scope.find(text(argument)) for argument in arguments.named_children)
         uses = _STREAM_CALLS.get(name, "")
+        if name in _SENDERS:
+            uses = "r" * (len(arguments.named_children) - 1) + "w"
         for at, stream in enumerate(one for one in given if uses and one and one.is_stream):
             stream.accesses.append(Access([], uses[min(at, len(uses) - 1)] == "w", node, scope))
         self.calls.append(Call(name, arguments.named_children, node, scope))
@@ -336,5 +344,9 @@ class Kernel:
 
 
 def _with_headers(files, name):
-    text = "" if name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_rom.h") else files[name]
+    text = (
+        ""
+        if name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_ports.h", "laksa_rom.h")
+        else files[name]
+    )
     return re.sub(r'#include "(.+)"', lambda line: _with_headers(files, line[1]), text)

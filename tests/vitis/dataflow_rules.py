@@ -105,14 +105,16 @@ def each_port_has_the_interface_of_its_kind(kernel):
     """The defaults differ between Vitis's flows."""
     for port in kernel.top.parameters:
         wanted = {"m_axi", "s_axilite"} if port.is_pointer else {"s_axilite"}
+        wanted = {"ap_none"} if _is_flag(port) else wanted
         if _modes(kernel, port.name) != ({"axis"} if port.is_stream else wanted):
             yield port
 
 
 def the_block_protocol_is_stated_and_suits_the_ports(kernel):
     modes = _modes(kernel, "return")
-    only_streams = all(port.is_stream for port in kernel.top.parameters)
-    suits = only_streams or ("s_axilite" in modes and "ap_ctrl_none" not in modes)
+    others = (port for port in kernel.top.parameters if not (port.is_stream or _is_flag(port)))
+    may_run_freely = all(port.pragma("stable") for port in others)
+    suits = may_run_freely or ("s_axilite" in modes and "ap_ctrl_none" not in modes)
     if not (modes and modes <= _BLOCK_PROTOCOLS and suits):
         yield kernel.top
 
@@ -123,6 +125,10 @@ def beats_are_whole_bytes_and_memory_words_a_power_of_two_of_them(kernel):
             yield port
         if port.is_pointer and port.type.bits not in (8, 16, 32, 64, 128, 256, 512, 1024):
             yield port
+
+
+def _is_flag(port):
+    return text(port.node).startswith("bool&")
 
 
 def _regions(kernel):

@@ -93,7 +93,8 @@ def integers_have_at_most_1024_bits_or_what_ap_int_max_w_allows(kernel):
 def _library_names(kernel):
     """Its types, its functions and, after a dot, its methods."""
     header = "".join(
-        kernel.files.get(name, "") for name in (LIBRARY, "laksa_fixed.h", "laksa_float.h")
+        kernel.files.get(name, "")
+        for name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_ports.h")
     )
     types = re.findall(r"^(?:class|struct) (\w+)", header, re.MULTILINE)
     functions = re.findall(r"^( *)LAKSA_INLINE [^(]*?(\w+)\(", header, re.MULTILINE)

@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 
 from tests.vitis.cpp import evaluate, text
 
+_PORT_CALLS = r"\w+\.(await|receive)\(|(pass|pass_array|pass_size|send_\w+)[<(]"
 _MOST_COPIES = 4096
 _WIDEST_WORD = 65_536
 _MANY = math.inf
@@ -24,13 +26,14 @@ _PORTS = {  # reads, writes, and both together, in a cycle
 
 
 def all_work_is_inside_a_pipeline(kernel):
-    """But for what a written process does between its loops, and `regroup`, which has its own."""
+    """But for what a written process does between its loops, and library calls with their own."""
     piped = {outer for scope in _pipelines(kernel) for outer in scope.chain}
     for access in (access for variable in kernel.variables for access in variable.accesses):
         around = (one for one in access.scope.chain if one.kind in ("loop", "function"))
         body = next((one for one in around if not one.pragma("unroll")), None)
         is_excused = kernel.is_structured and (body in piped or text(access.node)[:8] == "regroup<")
-        if not access.scope.pipeline and not is_excused:
+        is_at_port = re.match(_PORT_CALLS, text(access.node)) or "_copy.read()" in text(access.node)
+        if not (access.scope.pipeline or is_excused or is_at_port):
             yield access
 
 

@@ -48,9 +48,10 @@ _FORMS = {
     ),
     "interface": _Form(
         {"function"},
-        {"port": _NAME, "mode": "axis|m_axi|s_axilite|ap_ctrl_none|ap_ctrl_hs|ap_ctrl_chain"},
+        {"port": _NAME, "mode": "axis|m_axi|s_axilite|ap_none|ap_ctrl_(none|hs|chain)"},
         {
             "bundle": _NAME,
+            "register": "",
             "depth": _COUNT,
             "offset": r"slave|direct|off|0x[0-9a-f]+",
             "max_read_burst_length": "2|4|8|16|32|64|128|256",
@@ -63,6 +64,7 @@ _FORMS = {
     "loop_tripcount": _Form({"loop"}, {"min": r"\d+", "max": r"\d+"}, {"avg": r"\d+"}),
     "pipeline": _Form({"function", "loop"}, {"ii": _COUNT}, {"style": "stp|flp|frp"}),
     "reset": _Form(_ANYWHERE, {"variable": _NAME}),
+    "stable": _Form({"function"}, {"variable": _NAME}),
     "stream": _Form(_ANYWHERE, {"variable": _NAME, "depth": _COUNT}),
     "unroll": _Form({"loop"}, {}),
 }

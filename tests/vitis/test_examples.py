@@ -7,6 +7,7 @@ from tests.compiling import kernel_path, long_if
 from tests.lowering.graph_cases import CASES as GRAPHS
 from tests.lowering.loop_cases import CASES as LOOPS
 from tests.manual import ROOT
+from tests.streams import offset_sum, scaled
 from tests.vitis.emitting import hls_of
 from tests.vitis.rules import violations
 
@@ -41,6 +42,8 @@ func.func @narrow(%x: tensor<8xi12>) -> tensor<8xi6> {
 """
 EDGES = {
     "fixed point": (CONVERSION, {}),
+    "parameters and video": (scaled(), {"framing": "video"}),
+    "run-time sizes": (offset_sum(20, 30), {}),
     "one beat": (SUM.replace("N", "4"), {}),
     "widest ports": (SUM.replace("N", "2048"), {"port_bits": 4096}),
     "wide token": (WIDE_TOKEN, {}),

@@ -17,7 +17,7 @@ from laksa_hls.backends.shell.layout import (
 )
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.names import Namer
-from laksa_hls.ports import Port, Size, marks_of
+from laksa_hls.ports import Port, Size, marks_of, size_bounds
 
 
 class Argument(NamedTuple):
@@ -61,11 +61,11 @@ class PortProcesses:
         self._ports, self._carriers, self._namer = ports, carriers, namer
         self._registers = registers_of(ports)
         self._leader = first_input(ports) if self._registers else None
-        bounds = {register.port.name: register.most for register in self._registers}
+        bounds = size_bounds(ports)
         self._queues = {
             (port.name, size): Stream(
                 namer.claim(f"{port.name}_size{size.axis}_copy"),
-                f"laksa_ports::Size<{bounds[size.parameter]}>",
+                f"ap_uint<{bounds[size.parameter].bit_length()}>",
                 SIZE_QUEUE_DEPTH,
                 "srl",
             )
@@ -100,7 +100,11 @@ class PortProcesses:
     ) -> PortProcess:
         own, given = names.claim("receiver"), list(map(_name, arguments))
         kind = "Packet" if port.packet else "Video" if port.video else "Frame"
-        shape = [port.data_bits, port.slot_bits, *[raster_of(port).group] * (not port.packet)]
+        shape = [
+            port.data_bits,
+            port.slot_bits,
+            port.elements if port.packet else raster_of(port).group,
+        ]
         statements = [f"laksa_ports::{kind}Input<{', '.join(map(str, shape))}> {own};"]
         if port.fault:
             statements = [f"static {statements[0]}", f"#pragma HLS reset variable={own}"]
@@ -121,8 +125,7 @@ class PortProcesses:
                 given.append(f"{queue.name}.read()")
             else:
                 given.append(extents[extent.parameter] if isinstance(extent, Size) else str(extent))
-        bound = f"<{port.elements}>" if port.packet and port.fault else ""
-        statements.append(f"{own}.receive{bound}({', '.join(given)});")
+        statements.append(f"{own}.receive({', '.join(given)});")
         if port.fault:
             arguments.append(Argument(f"bool& {port.fault}", port.fault))
             statements[-1] = f"{port.fault} = {statements[-1]}"
