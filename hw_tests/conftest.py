@@ -55,6 +55,10 @@ def verify(request, tmp_path):
         lint(tmp_path, report)
         measured = request.param(tmp_path, compilation, vectors, frames, stall)
         assert report.timing or measured == Measurement(report.latency, report.interval)
+        assert (
+            not (report.timing and report.timing.worst)
+            or measured.latency <= report.timing.worst.latency
+        )
         return measured
 
     return check

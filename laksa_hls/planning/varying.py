@@ -13,7 +13,13 @@ from laksa_hls.planning.cases import PREFETCH_CYCLES, Island, cases_of
 from laksa_hls.planning.depths import MIN_DEPTH
 from laksa_hls.planning.design import Channel, Design, Process, Transfer
 from laksa_hls.planning.timing_model import Model, lag_of, partial_model
-from laksa_hls.planning.waits import is_exact, most_tokens, must_hold_a_frame, uncertain_meshes
+from laksa_hls.planning.waits import (
+    bundles,
+    is_exact,
+    most_tokens,
+    must_hold_a_frame,
+    uncertain_meshes,
+)
 from laksa_hls.report import Timing
 
 Sizer = Callable[[Model], tuple[dict[Channel, int], Speed]]
@@ -43,7 +49,9 @@ def size_varying(
     cut = [channel for channel in design.channels if channel in loose]
     timing = cases_of(design, islands, cut)
     cycles = (timing.worst or timing.best).interval
-    depths |= {channel: _for_full_rate(channel, cycles) for channel in cut}
+    depths |= {
+        one: _for_full_rate(one, bundle, cycles) for bundle in bundles(cut) for one in bundle
+    }
     for channel in (one for mesh in meshes for one in must_hold_a_frame(mesh)):
         if (tokens := most_tokens(channel)) < MAX_DEPTH:
             depths[channel] += int(tokens)
@@ -65,9 +73,12 @@ def _islands(design: Design, loose: Collection[Channel]) -> list[list[Process]]:
     ]
 
 
-def _for_full_rate(channel: Channel, frame_cycles: int) -> int:
-    """A slot for each cycle of the way there and back, unless a frame has too few tokens."""
-    cycles = sum(map(lag_of, channel.ends))
+def _for_full_rate(channel: Channel, bundle: Collection[Channel], frame_cycles: int) -> int:
+    """A slot for each cycle of the way there and back, unless a frame has too few tokens.
+
+    A token waits for the last of those that are taken with it, such as its marks.
+    """
+    cycles = max(lag_of(one.writer) for one in bundle) + lag_of(channel.reader)
     if isinstance(reader := channel.reader, Transfer) and reader.process.pipeline.loop.varies:
         cycles += reader.process.pipeline.issue + PREFETCH_CYCLES
     frames = 1 + math.ceil(cycles / frame_cycles)
