@@ -94,6 +94,7 @@ def running(
 
     def step(states: Tensors, items: Tensors) -> tuple[Tensors, Tensors]:
         total = astype(combine(states[0], items[0]), dtype)
+        states[0].node.name = "so_far"
         return [total], [total]
 
     if not any(_without(x.node.sizes, axis)):

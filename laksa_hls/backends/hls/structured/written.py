@@ -6,6 +6,7 @@ the forwarding registers of the flat loop.
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from xdsl.dialects import affine, arith, memref, scf, tensor
@@ -19,11 +20,12 @@ from laksa_hls.backends.hls.structured import scalars
 from laksa_hls.backends.hls.structured.arrays import BOOL, Array, Constant, Element, listed
 from laksa_hls.backends.hls.structured.body import Body, mentions
 from laksa_hls.backends.hls.structured.expressions import SUM, Expression
+from laksa_hls.backends.hls.structured.signs import unsigned_values
 from laksa_hls.backends.hls.structured.transfers import Transfers
 from laksa_hls.backends.hls.views import Statement
 from laksa_hls.datapath.exact import Range
 from laksa_hls.dialects import dfg, dfg_bodies
-from laksa_hls.dialects.builtin import bit_width, shape_of
+from laksa_hls.dialects.builtin import bit_width, is_float, shape_of
 from laksa_hls.dialects.counts import Count
 from laksa_hls.dialects.dfg_bodies import (
     Allocation,
@@ -35,6 +37,7 @@ from laksa_hls.dialects.dfg_bodies import (
     View,
     Yield,
 )
+from laksa_hls.dialects.traversal import terminator_of
 from laksa_hls.lowering.processes import buffers
 from laksa_hls.lowering.processes.bounds import bound_operands, step_of
 from laksa_hls.lowering.processes.operations import without_negation
@@ -46,6 +49,7 @@ class WrittenBody(Body):
     def firing(self, process: dfg.ProcessOp) -> None:
         self._transfers = Transfers(self)
         self._part: Attribute | None = None
+        self._unsigned = unsigned_values(process)
         self._pipeline(process, process.body.block)
         self.write(process.body.block.ops)
 
@@ -83,8 +87,25 @@ class WrittenBody(Body):
         elif any(map(_is_array, op.results)) and not isinstance(op, arith.ConstantOp):
             self.arrays[op.results[0]] = self._array(op, op.results[0])
         elif not isinstance(op, Yield | memref.DeallocOp):
+            self._sign_constants(op)
             super().operation(op)
         self._transfers.after(op)
+
+    def _sign_constants(self, op: Operation) -> None:
+        """So that 255 does not read as -1."""
+        if not self._unsigned.isdisjoint(op.results):
+            for value in (value for value in op.operands if value.has_one_use()):
+                if isinstance(value.owner, arith.ConstantOp) and value.type == op.results[0].type:
+                    self.scalars[value] = cpp.wrap(
+                        self.get(value), bit_width(value.type), signed=False
+                    )
+
+    def _element(self, value: SSAValue) -> Element:
+        """For a variable of its own."""
+        is_unsigned = value in self._unsigned and not is_float(value.type)
+        return Element.of(
+            value.type, Range(0, (1 << bit_width(value.type)) - 1) if is_unsigned else None
+        )
 
     def _indices(self, op: Load | Store | tensor.InsertOp) -> list[Expression]:
         if isinstance(op, affine.LoadOp | affine.StoreOp):
@@ -145,16 +166,19 @@ class WrittenBody(Body):
         return arrays[0]
 
     def _registers(self, buffer: SSAValue) -> Array:
+        token = Array.like(buffer)
+        token = token if token.shape else token._replace(element=self._element(buffer))
         if not (initializer := _initializer(buffer)):
-            zeros = Array.splat(cpp.literal(0), buffer)
+            zeros = Array.splat(cpp.literal(0), buffer) if token.shape else token._replace(text="0")
             return self.declare(zeros, *_wishes(buffer, "buffer"), qualifier="")
-        token, wishes = Array.like(buffer), _wishes(buffer, "state")
-        name = self.scope.lasting(f"static {token.type}", wishes, f"{initializer};")
+        name = self.scope.lasting(
+            f"static {token.type}", _wishes(buffer, "state"), f"{initializer};"
+        )
         self.scope.state.append(pragmas.pragma("reset", variable=name))
         return token._replace(text=name)
 
     def _ram(self, op: Operation, buffer: SSAValue) -> Array:
-        (shape, factors, memories), element = self.bindings.rams[op], Element.of(buffer.type)
+        (shape, factors, memories), element = self.bindings.rams[op], self._element(buffer)
         rest = "".join(f"[{extent}]" for extent in shape) + f"{_initializer(buffer)};"
         name = self.scope.lasting(f"static {element.type}", _wishes(buffer, "buffer"), rest)
         if buffers.initial_contents(buffer) is not None:
@@ -171,13 +195,16 @@ class WrittenBody(Body):
     def _variable_for(self, value: SSAValue, role: str) -> Array:
         """For what a loop carries or a branch gives."""
         name = self.scope.claim(*_wishes(value, role))
-        is_flag = bit_width(value.type) == 1 and not _is_array(value)
-        return Array(name, (), BOOL) if is_flag else Array.like(value, name)
+        if _is_array(value):
+            return Array.like(value, name)
+        return Array(name, (), BOOL if bit_width(value.type) == 1 else self._element(value))
 
     def _source(self, value: SSAValue, variable: Array) -> str:
         if _is_array(value):
             return self.token(value).converted(variable.type)
         scalar = cpp.truth(self.get(value)) if variable.type == "bool" else self.get(value)
+        if scalar.number is not None and variable.type.startswith("ap_uint"):
+            scalar = cpp.wrap(scalar, bit_width(value.type), signed=False)
         return scalar.assigned_to(variable.type)
 
     def _run(self, block: Block, variables: Sequence[Array]) -> None:
@@ -235,7 +262,10 @@ class WrittenBody(Body):
     def _loop(self, op: Loop) -> None:
         scope, index, variables = self.scope, op.body.block.args[0], self._carried(op)
         (start, stop), step = self._bounds(op), step_of(op)
-        values = range(start.range.low, stop.range.high, 1 if start.number is None else step)
+        end = min(
+            stop.range.high, start.range.high + max(1, dfg_bodies.stated_trips(op).most) * step
+        )
+        values = range(start.range.low, int(end), 1 if start.number is None else step)
         if start.range.low >= stop.range.high:
             return
         if values[0] == values[-1] and None not in (start.number, stop.number):
@@ -259,10 +289,14 @@ class WrittenBody(Body):
 
     def _branch(self, op: Branch) -> None:
         scope, condition = self.scope, self._condition(op)
-        variables = [self._variable_for(result, "chosen") for result in op.results]
-        for result, variable in zip(op.results, variables, strict=True):
-            scope.line(f"{variable.type} {variable.text};")
-            self.refer(result, variable)
+        variables = []
+        for result, earlier in zip(op.results, _replaced_by(op), strict=True):
+            if earlier:
+                variables.append(cast(Array, self.arrays[earlier]))
+            else:
+                variables.append(self._variable_for(result, "chosen"))
+                scope.line(f"{variables[-1].type} {variables[-1].text};")
+            self.refer(result, variables[-1])
         self.before_changing(self.mutable)
         if condition.number is not None:
             for block in op.regions[1 - condition.number].blocks:
@@ -288,6 +322,26 @@ class WrittenBody(Body):
                 a, b, kind = b, a, {"ge": "le", "le": "ge"}.get(kind, kind)
             holds = cpp.operate("and", holds, cpp.compare(kind, a, b))
         return holds
+
+
+def _replaced_by(branch: Branch) -> list[SSAValue | None]:
+    """For each result, the carried value that it is an update of, if nothing reads that later."""
+    loop, otherwise = branch.parent_op(), branch.regions[1].blocks
+    carried = dfg_bodies.carried_values(loop) if isinstance(loop, AnyLoop) else ()
+    kept = list(terminator_of(otherwise[0]).operands) if branch.results else []
+
+    def is_done(user: Operation) -> bool:
+        is_test = isinstance(user, arith.CmpiOp) and user.result in branch.operands
+        return branch.is_ancestor(user) or (is_test and not user.results[0].has_one_use())
+
+    return [
+        value
+        if value in carried
+        and kept.count(value) == 1
+        and all(is_done(use.operation) for use in value.uses)
+        else None
+        for value in kept
+    ]
 
 
 def _is_read_by_others(variable: Array, changes: dict[Array, str]) -> bool:

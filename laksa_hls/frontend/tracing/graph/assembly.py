@@ -20,7 +20,7 @@ from laksa_hls.frontend.tracing.bodies import port_type
 from laksa_hls.frontend.tracing.emission import emit, erase_absorbed
 from laksa_hls.frontend.tracing.graph.absorbing import absorb_elementwise
 from laksa_hls.frontend.tracing.graph.calls import write_call
-from laksa_hls.frontend.tracing.graph.kinds import is_parameter, is_plannable, lengths_of
+from laksa_hls.frontend.tracing.graph.kinds import is_parameter, is_plannable, is_root, lengths_of
 from laksa_hls.frontend.tracing.graph.network import PORT, Home, Network, Request, is_packet
 from laksa_hls.frontend.tracing.graph.process import Process
 from laksa_hls.frontend.tracing.graph.written import (
@@ -30,7 +30,7 @@ from laksa_hls.frontend.tracing.graph.written import (
     write_pass,
     write_repeat,
 )
-from laksa_hls.frontend.tracing.nodes import Argument, Gathered, Node
+from laksa_hls.frontend.tracing.nodes import Argument, Final, Histogram, Node, Packing, Steps
 from laksa_hls.frontend.tracing.tensor import Tensor
 from laksa_hls.names import Namer
 from laksa_hls.ports import Port, Size
@@ -38,6 +38,7 @@ from laksa_hls.ports import Port, Size
 Described = tuple[Tensor, PortAttributes]
 
 _FIRST_PLAN = Home(0, "plan")
+_CAUSES = Steps | Final | Histogram | Packing
 _WRITERS = {
     "loop": write_pass,
     "while": write_by_hand,
@@ -134,8 +135,11 @@ class _Assembly:
             self._definitions += process.finish()
 
     def _write(self, home: Home, requests: Sequence[Request]) -> None:
-        model, name = _principal(requests[0].node), requests[0].channel.read_end.name_hint
-        process = Process(self._network, home, f"compute_{name}", model.origin, model)
+        first = requests[0].node
+        model = _principal(first, home, self._network)
+        name = first.name or model.name
+        name = f"compute_{name}" if name else f"{self._name}_{model.operation}"
+        process = Process(self._network, home, name, model.origin, model)
         (self._plan if home.kind == "plan" else _WRITERS[home.kind])(process, requests)
         self._definitions += process.finish()
 
@@ -223,8 +227,15 @@ class _Assembly:
         return located(ModuleOp([*reversed(self._definitions), region]), self._network.location)
 
 
-def _principal(node: Node) -> Node:
-    """The nearest that says why there is a loop."""
-    while isinstance(node.definition, Gathered):
-        node = node.definition.source
-    return node
+def _principal(node: Node, home: Home, network: Network) -> Node:
+    """The one that says best why there is such a process."""
+
+    def own_sources(own: Node) -> list[Node]:
+        is_own = not is_root(own) or own is node
+        return [one for one in own.sources if is_own and (one.sizes or network.home(one) == home)]
+
+    behind = in_order([node], own_sources)[::-1] if home.kind != "plan" else []
+    causes = (
+        one for one in behind if isinstance(one.definition, _CAUSES) and network.home(one) == home
+    )
+    return next(causes, node)

@@ -77,13 +77,14 @@ class Axis:
     @cached_property
     def is_last(self) -> Condition:
         if self.trips.exact is not None:
-            return self.reached(self.trips.exact - 1)
+            return named(self.reached(self.trips.exact - 1), f"is_last_{self._name}")
         last = self._nest.top.plus(self.stop, -1) if self._fewest else self._beyond(self._extra - 1)
         return named(self._code.compare("eq", self.index, last), f"is_last_{self._name}")
 
     def _plus(self, number: int) -> SSAValue:
         assert self._count
-        return self._nest.top.plus(self._count, number)
+        total = self._nest.top.plus(self._count, number)
+        return named(total, f"{self._name}_count" if number == self._extra else None)
 
     def _reached(self, trip: int) -> Condition:
         if trip <= 0 or trip >= self.trips.most:
@@ -94,7 +95,8 @@ class Axis:
         """Whether fewer trips are done than the length and `extra`."""
         if extra >= self._extra and not self._fewest:
             return True
-        return self._code.compare("slt", self.index, self._beyond(extra))
+        is_short = self._code.compare("slt", self.index, self._beyond(extra))
+        return named(is_short, None if extra else f"has_{self._name}")
 
     def is_before_end(self, size: Size, lag: int) -> Condition:
         code = self._code

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import TypeVar
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, i1
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from laksa_hls.dialects.builtin import bit_width, shape_of
 from laksa_hls.dialects.emitter import INDEX, Condition
@@ -15,6 +16,8 @@ from laksa_hls.dialects.traversal import OpT
 from laksa_hls.errors import InputError, Location
 from laksa_hls.frontend.tracing.bodies import Body
 from laksa_hls.frontend.tracing.emission import name_hint
+
+_ConditionT = TypeVar("_ConditionT", SSAValue, Condition)
 
 _MOST_OPERATIONS = 20_000
 
@@ -156,9 +159,10 @@ class Code(Body):
         self.append(scf.ForOp(*bounds, [], Region(inside.block)))
 
 
-def named(value: SSAValue, name: str | None) -> SSAValue:
+def named(value: _ConditionT, name: str | None) -> _ConditionT:
     """A name that it has already says more."""
-    is_constant = isinstance(value, OpResult) and isinstance(value.op, arith.ConstantOp)
-    if name and not value.name_hint and not is_constant:
+    if isinstance(value, bool) or isinstance(value.owner, arith.ConstantOp):
+        return value
+    if name and not value.name_hint:
         value.name_hint = name_hint(name)
     return value

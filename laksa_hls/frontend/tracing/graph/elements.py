@@ -230,6 +230,8 @@ class Elements:
                 [side.code.argument(x.type) for x in initial] for side in (before, after)
             )
             self._enter(recurrence, before, tested)
+            for state, start in zip(tested, initial, strict=True):
+                named(state, start.name_hint)
             (verdict,) = self.all_of(cast(Node, recurrence.condition), before)
             before.code.append(scf.ConditionOp(verdict, *tested))
             after.code.append(scf.YieldOp(*self.step(recurrence, after, held)[0]))

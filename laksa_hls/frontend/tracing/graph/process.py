@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 from xdsl.dialects import arith, memref, tensor
-from xdsl.dialects.builtin import IntegerType, MemRefType, StringAttr, TensorType, i1
+from xdsl.dialects.builtin import IntegerType, MemRefType, StringAttr, TensorType
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from laksa_hls.dialects import dfg
@@ -50,8 +50,7 @@ class End(NamedTuple):
         assert self.marks
         (value,) = self.pull(code, 1, name)
         marks = named(code.add(dfg.PullOp(self.marks)), "marks")
-        bits = marks, code.by(arith.ShRUIOp, marks, 1)
-        return [value, *(code.convert(bit, False, i1) for bit in bits)]
+        return [value, *(code.test("ne", code.by(arith.AndIOp, marks, bit), 0) for bit in (1, 2))]
 
     def push(
         self,

@@ -236,7 +236,7 @@ class Raster:
                 start = elements.resolver.resolve(
                     initial, element.place if initial.shape else (), trip.unit.reach
                 )
-                name = cast(str, name_of(element, "state"))
+                name = cast(str, name_of(element, initial.name or "state"))
                 if recurrence.keep and initial.values is not None:
                     states[element] = keep(
                         self._process, self.nest, self.axes, element, initial.values, name

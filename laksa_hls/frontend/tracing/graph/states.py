@@ -60,7 +60,8 @@ def keep(
 ) -> State:
     """One that lasts from frame to frame. `start` has its values after a reset."""
     own = [axes[at.length.rank] for at in element.alongs]
-    values = np.broadcast_to(start, element.node.shape)[(*[slice(None)] * len(own), *element.fixed)]
+    values = np.broadcast_to(start, element.node.shape)
+    values = values.reshape(-1, *values.shape[len(own) :]).T[element.fixed[::-1]]
     if (values != values.flat[0]).any() and own:
         raise InputError(
             "a long row of states that is kept must start from one value", element.node.location

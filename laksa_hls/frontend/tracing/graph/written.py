@@ -164,15 +164,15 @@ def _stream_sink(end: End, node: Node) -> Sink:
         marks: tuple[Condition, Condition] = False, False
         if end.marks:
             ends_rows, *others = map(trip.ends, lengths_of(node))
-            ends_row = code.all_of(*others)
-            marks = ends_row, code.all_of(ends_rows, ends_row)
+            ends_row = named(code.all_of(*others), "ends_row")
+            marks = ends_row, named(code.all_of(ends_rows, ends_row), "ends_frame")
         code.when(trip.has_position, partial(end.push, elements=values[0], node=node, marks=marks))
 
     return Sink([node], write)
 
 
 def _cleared(code: Code, node: Node) -> SSAValue:
-    bins = code.alloc(type := type_of(node), node.shape, node.name or "bins")
+    bins = code.alloc(type := type_of(node), node.shape, node.name or "histogram")
     code.for_each(node.shape, lambda inner, at: inner.store(inner.constant(0, type), bins, at))
     return bins
 
