@@ -11,6 +11,7 @@ from laksa_hls.dialects import dfg
 from laksa_hls.dialects.builtin import shape_of
 from laksa_hls.dialects.dfg_bodies import (
     INITIAL,
+    TRIPS,
     Allocation,
     AnyLoop,
     Load,
@@ -79,7 +80,13 @@ def needs_ram(buffer: SSAValue) -> bool:
     if IN_RAM in buffer.owner.attributes or size > MOST_REGISTER_ELEMENTS:
         return True
     indices = (index for op in users if isinstance(op, Load | Store) for index in op.indices)
-    return size > _MOST_PICKED_BY_DATA and any(map(is_data, reachable(indices, operands_behind)))
+    behind = reachable(indices, operands_behind)
+    return size > _MOST_PICKED_BY_DATA and any(is_data(one) or _counts_data(one) for one in behind)
+
+
+def _counts_data(value: SSAValue) -> bool:
+    loop = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    return loop is not None and TRIPS in loop.attributes
 
 
 def is_data(value: SSAValue) -> bool:

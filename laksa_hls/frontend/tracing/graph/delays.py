@@ -28,6 +28,10 @@ class Delays:
             self._taps[element].add(delay)
         self._values: dict[tuple[Element, Delay], SSAValue] = {}
 
+    @property
+    def are_used(self) -> bool:
+        return any(any(delay) for taps in self._taps.values() for delay in taps)
+
     def get(self, element: Element, delay: Delay) -> SSAValue:
         return self._values[element, delay]
 

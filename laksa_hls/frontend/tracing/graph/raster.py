@@ -51,7 +51,8 @@ class Trip(NamedTuple):
     code: Code
     unit: Unit
     axes: Sequence[Axis]
-    delayed: Callable[[Unit, Element], SSAValue]
+    delays: Delays
+    tap: Callable[[Unit, Element], tuple[Element, Delay]]
 
     @property
     def has_position(self) -> Condition:
@@ -76,7 +77,13 @@ class Trip(NamedTuple):
         return self.code.negated(self.holds(Test(Along(length, size.step).moved(1), size)))
 
     def value(self, element: Element) -> SSAValue:
-        return self.delayed(self.unit, element)
+        return self.delays.get(*self.tap(self.unit, element))
+
+    def defined(self, value: SSAValue) -> SSAValue:
+        """For a token that is sent even without a position, when delays may hold anything."""
+        if not self.delays.are_used:
+            return value
+        return self.code.choose(self.has_position, value, self.code.constant(0, value.type))
 
     def holds(self, test: Test) -> Condition:
         axis, lag = self.axes[test.at.length.rank], self.unit.lags[test.at.length] - test.at.shift
@@ -137,9 +144,7 @@ class Raster:
                     sink.write(trip, [self._elements.all_of(node, scope) for node in sink.nodes])
 
     def _trip(self, unit: Unit) -> Trip:
-        return Trip(
-            self.nest.trip, unit, self.axes, lambda *read: self._delays.get(*self._tap(*read))
-        )
+        return Trip(self.nest.trip, unit, self.axes, self._delays, self._tap)
 
     def _tap(self, reader: Unit, element: Element) -> tuple[Element, Delay]:
         lags = self._unit_of(element).lags

@@ -42,7 +42,7 @@ class _Packets:
             for place, value in enumerate(values[0]):
                 has_element = code.all_of(has_position, values[1][place] if mask else True)
                 is_last = ends and place == len(values[0]) - 1 and trip.is_last
-                self.push(code, node, value, has_element, is_last)
+                self.push(code, node, trip.defined(value), has_element, is_last)
 
         return Sink([node, mask] if mask else [node], write)
 
@@ -129,7 +129,8 @@ def write_repeat(process: Process, requests: Sequence[Request]) -> None:
     ended, is_free = nest.flag(False, "is_last_run"), nest.flag(True, "needs_element")
 
     def take(trip: Trip, values: _Values) -> None:
-        (held.next,), (count,) = values
+        (value,), (count,) = values
+        held.next = trip.defined(value)
         left.next = trip.code.choose(trip.has_position, count, trip.code.constant(0, count.type))
         ended.next = trip.code.truth(trip.is_last)
 
