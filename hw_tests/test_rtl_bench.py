@@ -1,6 +1,5 @@
 """The cocotb testbench passes a sound kernel, and says what is wrong with a broken one."""
 
-import dataclasses
 import os
 import re
 import subprocess
@@ -182,16 +181,6 @@ def test_a_register_that_only_power_on_clears_fails_after_a_reset_in_mid_run(rel
     printed = failure(relay)
     assert "RTL with 30% stalls" in printed
     assert "note: frames count from a reset in mid-run, in cycle " in printed
-
-
-def test_a_reset_restores_state_in_registers_but_not_in_a_ram(tmp_path):
-    """Every kernel's stalled run has resets, so the other tests show the first."""
-    assert compile_text(LOOPS["state_in_registers"].text).state == "registers"
-    compilation = compile_text(LOOPS["state_in_ram"].text)
-    assert compilation.state == "ram"
-    dataclasses.replace(compilation, state="registers").write(tmp_path, compilation.vectors())
-    with pytest.raises(VerificationError, match="reset in mid-run"):
-        run_rtl(tmp_path, compilation.report)
 
 
 @pytest.mark.long

@@ -18,7 +18,7 @@ def in_light_harness(folder, compilation, vectors, frames, stall):
             vectors.frames if report.timing or report.parameters else 2,
             [stall],
             seed=3,
-            resets=0 if compilation.state == "ram" else 2,
+            resets=2,
         )
     return Measurement(*simulate(frames))
 

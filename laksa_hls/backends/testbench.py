@@ -18,9 +18,6 @@ from laksa_hls.backends.vectors import Vectors, beats_of
 from laksa_hls.ports import Port, set_up_cycles
 from laksa_hls.report import Report
 
-State = Literal["none", "registers", "ram"]
-"""What carries over from frame to frame. A reset restores registers, but not a RAM."""
-
 _UNBOUNDED_SILENCE = 10_000_000
 """Cycles, where nothing bounds the trips of some loop."""
 _COMMON_FILES = (
@@ -55,7 +52,7 @@ class _Stream:
 
 
 def testbench_files(
-    report: Report, vectors: Vectors | None, probes: Sequence[Probe], state: State = "none"
+    report: Report, vectors: Vectors | None, probes: Sequence[Probe], has_state: bool = False
 ) -> dict[str, str | bytes]:
     """The contents of each file, by its path in the build folder."""
     inputs, outputs = _streams(report, "in"), _streams(report, "out")
@@ -86,7 +83,7 @@ def testbench_files(
     files: dict[str, str | bytes] = {
         f"hls/{report.top}_tb.cpp": render(cpp, **view),
         "tb/laksa_tb.sv": render(harness, probes=probes, **view),
-        "tb/kernel.json": _description(report, inputs + outputs, vectors, probes, state),
+        "tb/kernel.json": _description(report, inputs + outputs, vectors, probes, has_state),
     }
     for name in _COMMON_FILES + _INTERFACE_FILES[report.interface]:
         files[f"tb/{name}"] = fixed_source(f"cocotb/{name}")
@@ -116,7 +113,7 @@ def _description(
     streams: Sequence[_Stream],
     vectors: Vectors | None,
     probes: Sequence[Probe],
-    state: State,
+    has_state: bool,
 ) -> str:
     is_mapped, registers = report.interface == "m_axi", registers_of(_all_ports(report))
     span = run_span(report, vectors)
@@ -127,7 +124,7 @@ def _description(
         "is_mapped": is_mapped,
         "is_marked": has_shell(_all_ports(report)),
         "is_exact": report.timing is None,
-        "state": state,
+        "has_state": has_state,
         **span._asdict(),
         "frames": vectors.frames if vectors else 0,
         "faulty_frames": vectors.faulty.frames if vectors and vectors.faulty else 0,

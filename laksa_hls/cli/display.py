@@ -13,7 +13,7 @@ from laksa_hls.backends.shell.layout import has_shell
 from laksa_hls.driver.ranges import LayerRange
 from laksa_hls.driver.synthesis import Synthesis
 from laksa_hls.report import Budget, ProcessReport, Report
-from laksa_hls.reporting.units import RESOURCE_LABELS, duration, frame_rate
+from laksa_hls.reporting.units import RESOURCE_LABELS, cases_text, duration, frame_rate
 
 Row = Sequence[int | str | None]
 
@@ -69,6 +69,8 @@ def print_report(report: Report) -> None:
             print(f"note: {process.name} {process.note}")
     for limit in report.limits:
         print(f"limit: {limit.cause}\nhint: {limit.advice}")
+    if report.timing:
+        print(f"timing: {cases_text(report.timing)}")
     print(
         f"{report.top}: latency {report.latency:,} cycles "
         f"({duration(report.latency, report.clock_mhz)}), interval {report.interval:,} "

@@ -18,10 +18,9 @@ from laksa_hls.backends.memory_mapped.rtl import emit_mapped_rtl
 from laksa_hls.backends.rtl.top import emit_rtl
 from laksa_hls.backends.shell.host import emit_stream_host
 from laksa_hls.backends.shell.layout import flagged, has_shell, register_offsets
-from laksa_hls.backends.testbench import Probe, State, testbench_files
+from laksa_hls.backends.testbench import Probe, testbench_files
 from laksa_hls.backends.vectors import Vectors, port_values
 from laksa_hls.config import Options
-from laksa_hls.dialects import laksa
 from laksa_hls.dialects.arith import FLUSHES
 from laksa_hls.dialects.cloning import clone_module
 from laksa_hls.dialects.printing import print_module
@@ -73,7 +72,7 @@ class Compilation:
     files: dict[str, str]
     """By path in the build folder: all but the testbenches, which need vectors."""
     probes: list[Probe]
-    state: State
+    has_state: bool
     ports: list[Port]
     """All of the graph's. The report's are only the streams."""
 
@@ -154,7 +153,7 @@ class Compilation:
         """
         changes = any((values != values[-1]).any() for values in given.parameters.values())
         least = given.frames + _SETTLING_FRAMES * (changes and not self.report.timing)
-        if self.state != "none":
+        if self.has_state:
             count = max(frames or _LONGEST_RUN, _SHORTEST_RUN, least)
             longer = _lengthened(replace(given, outputs=()), np.arange(count) % given.frames)
             outputs = self.results(longer)
@@ -168,7 +167,7 @@ class Compilation:
         return _lengthened(given, np.minimum(np.arange(count), given.frames - 1))
 
     def write(self, folder: Path, vectors: Vectors | None, held: ExitStack | None = None) -> None:
-        benches = testbench_files(self.report, vectors, self.probes, self.state)
+        benches = testbench_files(self.report, vectors, self.probes, self.has_state)
         write_folder(folder, self.files | benches, held)
 
 
@@ -207,8 +206,9 @@ def compile_module(
     }
     if options.passes or options.strategy:
         program = import_program(clone_module(source))
-    state = _state(program, hardware)
-    return Compilation(source, program, report, files, rtl.probes, state, design.ports)
+    return Compilation(
+        source, program, report, files, rtl.probes, keeps_state(program), design.ports
+    )
 
 
 def transformed_program(module: ModuleOp, options: Options) -> Program:
@@ -227,14 +227,6 @@ def _with_meaning(module: ModuleOp, options: Options) -> ModuleOp:
     if options.flush_subnormals:
         module.attributes[FLUSHES] = UnitAttr()
     return module
-
-
-def _state(program: Program, hardware: Hardware) -> State:
-    if not keeps_state(program):
-        return "none"
-    processes = (process.pipeline.process for process in hardware.design.processes)
-    in_ram = any(op.initial is not None for process in processes for op in laksa.memories(process))
-    return "ram" if in_ram else "registers"
 
 
 def _report(hardware: Hardware, options: Options, rtl: list[str]) -> Report:

@@ -10,7 +10,7 @@ from laksa_hls.reporting.layers import layer_names, layers_of, leaders
 from laksa_hls.reporting.pages import render_page
 from laksa_hls.reporting.stages import stages_of
 from laksa_hls.reporting.timeline import timeline
-from laksa_hls.reporting.units import RESOURCE_LABELS
+from laksa_hls.reporting.units import RESOURCE_LABELS, cases_text
 
 _STORAGE = {"registers": "registers", "lut": "LUT RAM", "bram": "block RAM"}
 
@@ -33,7 +33,7 @@ def design_page(design: Design, report: Report) -> str:
         "design.html.j2",
         title=report.top,
         report=report,
-        distance=_distance(report),
+        distance=cases_text(report.timing) if report.timing else _distance(report),
         usage=[_usage(report, name) for name in RESOURCE_LABELS],
         limiting=limiting,
         layers=layers,

@@ -1,6 +1,6 @@
 """Figures as people read them, on the pages and on the command line."""
 
-from laksa_hls.report import Budget
+from laksa_hls.report import Budget, Timing
 
 RESOURCE_LABELS = {name: name.upper() for name in Budget.model_fields}
 
@@ -34,3 +34,15 @@ def brief(number: float) -> str:
 def _rounded(number: float) -> str:
     """To a whole number, or to three digits if that is finer."""
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def cases_text(timing: Timing) -> str:
+    best, worst = (
+        case and f"latency {case.latency:,} and interval {case.interval:,}"
+        for case in (timing.best, timing.worst)
+    )
+    return (
+        f"The speed differs from frame to frame: at best {best}, "
+        f"{f'at worst {worst}' if worst else 'with no known worst case'}. "
+        f"The other figures are those of the {timing.case} case."
+    )

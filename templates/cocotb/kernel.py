@@ -157,8 +157,8 @@ class Kernel:
     """Whether it has parameters, packets, run-time sizes or video framing."""
     is_exact: bool
     """Whether its timing is the same for all data."""
-    state: str
-    """What carries over from frame to frame: `none`, `registers`, or `ram`, which a reset keeps."""
+    has_state: bool
+    """Whether a frame's results may depend on earlier frames."""
     latency: int
     interval: int
     """With `latency`, the compiler's prediction. It only scales stalls and time-outs."""

@@ -175,7 +175,7 @@ class Host:
 
     def compare(self, port: Port, buffer: Buffer, frames: int) -> None:
         # The vectors repeat, but state does not.
-        known = frames if KERNEL.state == "none" else min(frames, KERNEL.frames - self.frame)
+        known = min(frames, KERNEL.frames - self.frame) if KERNEL.has_state else frames
         for place in range(known):
             frame, data = self.frame + place, buffer[place].tobytes()
             if data != port.frame(frame):

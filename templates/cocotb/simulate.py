@@ -65,8 +65,8 @@ def frame_count(kernel: Kernel, step: str, asked: int | None) -> int:
 
 
 def reset_count(kernel: Kernel, options: argparse.Namespace) -> int:
-    # A reset does not restore state in a RAM, nor any of the statics that Vitis builds.
-    if options.step != "stalls" or kernel.state == "ram" or options.rtl:
+    # In the RTL that Vitis builds, a reset need not restore the statics.
+    if options.step != "stalls" or options.rtl:
         return 0
     return min(max(STALLED_CYCLES // (4 * (kernel.latency + kernel.interval)), 1), MOST_RESETS)
 

@@ -86,14 +86,14 @@ def _precompiled(flags, name, text):
 
 
 def check_cpp(folder, report, vectors):
-    if (folder / "hls/laksa_ports.h").exists():
+    if any((folder / "hls" / name).exists() for name in ("laksa_ports.h", "standin/hls_task.h")):
         return _check_with_testbench(folder, report, vectors)
     return _check_plain(folder, report, vectors)
 
 
 def _check_with_testbench(folder, report, vectors):
     sources = [*report.cpp, f"hls/{report.top}_tb.cpp"]
-    run(*_QUICK, "-std=c++14", "-Ihls/standin", *sources, "-o", "cpp", cwd=folder)
+    run(*_QUICK, "-std=c++14", "-pthread", "-Ihls/standin", *sources, "-o", "cpp", cwd=folder)
     run("./cpp", "tb/vectors", cwd=folder)
     if vectors.faulty:
         run("./cpp", "tb/vectors/faults", "faults", cwd=folder)

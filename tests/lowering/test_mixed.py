@@ -44,7 +44,7 @@ def test_each_printed_level_builds_the_same_kernel(name, level):
     again = compile_text(first.files[f"ir/{level}.mlir"])
     figures = {"ports", "latency", "interval", "resources"}
     assert again.report.model_dump(include=figures) == first.report.model_dump(include=figures)
-    assert again.state == first.state
+    assert again.has_state == first.has_state
 
 
 def test_a_node_is_no_faster_than_the_loops_around_it():

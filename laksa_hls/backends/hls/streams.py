@@ -14,6 +14,8 @@ class Stream(NamedTuple):
     type: str
     depth: int
     storage: str
+    lasts: bool = False
+    """From one call of the kernel to the next."""
 
 
 class Substream(NamedTuple):

@@ -18,12 +18,12 @@ from laksa_hls.backends.hls.streams import Stream, substreams
 from laksa_hls.backends.hls.structured.arrays import Element
 from laksa_hls.backends.hls.structured.function import structured_function
 from laksa_hls.backends.hls.structured.scope import LIBRARY
-from laksa_hls.backends.hls.views import Call
+from laksa_hls.backends.hls.views import Call, Task
 from laksa_hls.backends.rendering import fit_lines, fixed_source, render
 from laksa_hls.backends.segments import LANE
 from laksa_hls.backends.shell.layout import has_shell, registers_of
 from laksa_hls.dialects.builtin import is_float
-from laksa_hls.dialects.dfg import port_type
+from laksa_hls.dialects.dfg import IN_A_CYCLE, port_type
 from laksa_hls.dialects.fixed import ConvertOp
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.names import Namer
@@ -70,6 +70,15 @@ def _element(channel: Channel) -> Element:
     return Element.of(port_type(sources[0].process.body.block.args[port.index]).element)
 
 
+def _is_task(process: Process) -> bool:
+    """Whether its channels hold tokens from one call of the kernel to the next."""
+    own = (one for one in process.channels.values() if len(one.initial_tokens))
+    gives_first = any(
+        isinstance(one.writer, Transfer) and one.writer.process is process for one in own
+    )
+    return gives_first or IN_A_CYCLE in process.pipeline.process.attributes
+
+
 def _boundary(
     port: Port, stream: Stream, shell: PortProcesses, namer: Namer, *, flat: bool
 ) -> Boundary:
@@ -86,12 +95,13 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
     namer = Namer([design.top, *(item.name for item in named), *faults])
     ports, is_shelled = [port for port in design.ports if port.is_stream], has_shell(design.ports)
     elements = {channel: _element(channel) for channel in design.channels}
-    carriers = {}
+    tasks = list(filter(_is_task, design.processes))
+    carriers, lasting = {}, {one for process in tasks for one in process.channels.values()}
     for channel, element in elements.items():
         type_of = partial(token_type, channel.token) if flat else element.token
         carriers[channel] = substreams(channel.name, channel.token, type_of, namer.claim)
     streams = [
-        Stream(part.name, part.type, channel.depth, _fifo_kind(channel))
+        Stream(part.name, part.type, channel.depth, _fifo_kind(channel), channel in lasting)
         for channel, several in carriers.items()
         for part in several
     ]
@@ -101,15 +111,18 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
         _boundary(port, by_name[at_ports[port.name][0].name], shell, namer, flat=flat)
         for port in ports
     ]
-    functions, calls = [], []
+    functions, calls = [], list[Call | Task]()
     for process in design.processes:
         would_hide = process.name in LIBRARY and (is_shelled or not flat)
         name = namer.claim(f"{process.name}_process") if would_hide else process.name
         is_flat = flat or process.source is None
         write = flat_function if is_flat else partial(structured_function, elements=elements)
-        functions.append(write(name, process, takes_frames=takes_frames))
-        streams_at = (part.name for end in process.channels.values() for part in carriers[end])
-        calls.append(Call(name, list(streams_at)))
+        functions.append(write(name, process, takes_frames=takes_frames and process not in tasks))
+        streams_at = [part.name for end in process.channels.values() for part in carriers[end]]
+        if process in tasks:
+            calls.append(Task(namer.claim(f"{name}_task"), name, streams_at))
+        else:
+            calls.append(Call(name, streams_at))
     sources = [process.source.process for process in design.processes if process.source]
     tables = [table for function in functions for table in function.tables]
     return {
@@ -142,6 +155,7 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
             port.name: fixed_type(port.fixed_type) for port in design.ports if port.fixed_type
         },
         "calls": calls,
+        "has_tasks": bool(tasks),
         "flat": flat,
         "has_flat_loops": any(process.source is None for process in design.processes),
         "lane": LANE,
@@ -174,4 +188,5 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
     if view["converts"]:
         files["laksa_fixed.h"] = fixed_source("hls/laksa_fixed.h")
     names = [*_STAND_INS, *["ap_fixed.h"] * bool(view["converts"] or view["fixed_ports"])]
+    names += ["hls_task.h"] * view["has_tasks"]
     return files | {f"standin/{name}": fixed_source(f"hls/standin/{name}") for name in names}

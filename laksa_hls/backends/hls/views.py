@@ -33,6 +33,16 @@ class Call:
 
 
 @dataclass
+class Task:
+    """A process that runs on between calls of the kernel."""
+
+    macro: ClassVar = "task"
+    name: str
+    function: str
+    arguments: list[str]
+
+
+@dataclass
 class Pragma:
     macro: ClassVar = "pragma"
     directive: str
@@ -56,7 +66,7 @@ class Block:
     tail: str = ""
 
 
-Statement = Variable | Assignment | Call | Line | Pragma | Block
+Statement = Variable | Assignment | Call | Task | Line | Pragma | Block
 
 
 @dataclass

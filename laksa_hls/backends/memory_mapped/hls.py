@@ -1,7 +1,7 @@
 """The C++ top function: burst readers and writers as dataflow processes around the kernel's own."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laksa_hls.backends.hls.streams import Stream
 from laksa_hls.backends.hls.top import Boundary, kernel_view, render_kernel
@@ -81,7 +81,10 @@ def emit_mapped_hls(design: Design, *, flat: bool) -> dict[str, str]:
         "readers": readers,
         "writers": writers,
         "streams": [*view["streams"], *(link for one in pointers for link in one.links)],
-        "calls": [Call(step.function, [frames, *step.arguments]) for step in steps],
+        "calls": [
+            replace(step, arguments=[frames, *step.arguments]) if isinstance(step, Call) else step
+            for step in steps
+        ],
     }
     return render_kernel("hls/mapped", view)
 

@@ -65,7 +65,11 @@ def find_limits(
 
 def _port_limits(ports: Sequence[Port], goal: int, options: Options) -> list[Limit]:
     bits = options.port_bits
-    if not (names := [port.name for port in ports if port_bound([port], bits) > goal]):
+    if not (
+        names := [
+            port.name for port in ports if port_bound([port], bits) > goal and not port.varies
+        ]
+    ):
         return []
     cause = (
         f"With ports of at most {bits} bits, a frame needs {port_bound(ports, bits):,} beats "

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from laksa_hls.config import Options
+from laksa_hls.dialects.kernel_nests import is_planned
 from laksa_hls.dialects.laksa import LoadOp, StoreOp
 from laksa_hls.planning.design import Design, Process
 from laksa_hls.report import Limit
@@ -51,8 +52,9 @@ def ii_limit(process: Process, options: Options) -> Limit:
 
 
 def _is_written(process: Process) -> bool:
-    """Such a process has a symbol or an operation for its origin, and no description."""
-    return process.origin.startswith(("@", "dfg."))
+    """Unlike what the compiler has added, it has a symbol or an operation for its origin."""
+    is_loop = process.source is not None and not is_planned(process.source.process)
+    return is_loop or process.origin.startswith(("@", "dfg."))
 
 
 def _is_crowded(pipeline: Pipeline, kind: type[LoadOp | StoreOp]) -> bool:
@@ -73,6 +75,12 @@ def _length_limit(processes: list[Process], options: Options) -> Limit:
     if options.strategy:
         advice = "Give the strategy larger vectors, or leave it out and let the planner choose."
         return Limit(kind="loop", names=names, cause=cause, advice=advice, options={"strategy": []})
+    if all(process.origin.startswith("ops.") for process in processes):
+        advice = (
+            "A loop takes one element in each iteration. To take several, put them on a last axis "
+            "of a fixed size, as a pixel's channels are."
+        )
+        return Limit(kind="loop", names=names, cause=cause, advice=advice)
     advice = (
         "Do more in each iteration: set `laksa.unroll` on the innermost loop, and give a "
         "process's ports more lanes. On tensors, the planner does this for you."

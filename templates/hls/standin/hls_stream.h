@@ -9,6 +9,18 @@
 
 namespace hls {
 
+// For hls_task.h. A template's members may be defined in a header.
+template <class = void>
+struct Standin {
+  static bool (*wait)();
+  static unsigned long moves;
+};
+template <class T>
+bool (*Standin<T>::wait)() = nullptr;
+template <class T>
+unsigned long Standin<T>::moves = 0;
+using standin = Standin<>;
+
 // Processes run one after another here, so the depth does not limit the queue.
 template <class T, int Depth = 0>
 class stream : public stream<T, 0> {
@@ -24,17 +36,23 @@ class stream<T, 0> {
   stream(const stream&) = delete;
   stream& operator=(const stream&) = delete;
   ~stream() {
-    if (!empty()) fail("has leftover data: " + std::to_string(tokens_.size()) + " unread");
+    if (lasts || empty()) return;
+    fail("has leftover data: " + std::to_string(tokens_.size()) + " unread");
   }
 
   bool empty() const { return tokens_.empty(); }
-  void write(const T& token) { tokens_.push(token); }
+  void write(const T& token) { standin::moves++, tokens_.push(token); }
   T read() {
-    if (empty()) fail("is read while empty");
+    while (empty()) {
+      if (!lasts || !standin::wait()) fail("is read while empty");
+    }
+    standin::moves++;
     const T token = tokens_.front();
     tokens_.pop();
     return token;
   }
+
+  bool lasts = false;  // Whether a task uses it.
 
  private:
   [[noreturn]] void fail(const std::string& why) const {

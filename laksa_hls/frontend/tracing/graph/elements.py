@@ -13,7 +13,9 @@ from xdsl.ir import Attribute, Region, SSAValue
 from laksa_hls.dialects.emitter import Condition
 from laksa_hls.dialects.traversal import in_order
 from laksa_hls.errors import InputError
+from laksa_hls.frontend.tracing.arithmetic import ADD, SUBTRACT
 from laksa_hls.frontend.tracing.bodies import signless_type
+from laksa_hls.frontend.tracing.dtypes import DType
 from laksa_hls.frontend.tracing.emission import dense_constant
 from laksa_hls.frontend.tracing.graph.code import Code, named
 from laksa_hls.frontend.tracing.graph.places import (
@@ -75,12 +77,24 @@ def elements_of(node: Node) -> list[Element]:
     return [Element(node, place) for place in places_of(node.shape, node.sizes)]
 
 
+def _common_widths(nodes: Sequence[Node]) -> dict[Node, DType]:
+    """With one width for a chain of sums, the state can later be made its last term."""
+    sums = {node for node in nodes if getattr(node.definition, "formula", None) in (ADD, SUBTRACT)}
+    types: dict[Node, DType] = {}
+    for node in (node for node in reversed(nodes) if node in sums):
+        for source in sums.intersection(node.sources):
+            rivals = types.get(source, source.storage), types.get(node, node.storage)
+            types[source] = max(rivals, key=lambda type: type.bits)
+    return types
+
+
 class Elements:
     def __init__(self, process: Process) -> None:
         self.process, self._kinds = process, process.network.kinds
         self.resolver = Resolver(self._is_given)
         self.top = Scope(process.top)
         self._scopes: dict[Recurrence | None, Scope] = {None: self.top}
+        self._sums: dict[Node, DType] = {}
         self._loops: dict[tuple[Recurrence, Code], scf.WhileOp] = {}
 
     def _is_given(self, node: Node) -> bool:
@@ -128,7 +142,9 @@ class Elements:
         for trees in self.resolver.terms(element).points:
             operands = []
             for tree, access in zip(trees, compute.accesses, strict=True):
-                type = signless_type(access.dtype or compute.work or node.storage)
+                type = signless_type(
+                    access.dtype or compute.work or self._sums.get(node, node.storage)
+                )
                 if isinstance(tree, Choice):  # It is narrower ahead of the conversion.
                     chosen = self.read(scope, tree, type_of(access.node))
                     operands.append(
@@ -148,6 +164,8 @@ class Elements:
             is_idle = reduction.combiner is arith.AddiOp and reduction.initial.node.number == 0
             values = [self.read(scope, start, values[0].type)] * (not is_idle) + values
             values = [reduce(lambda a, b: code.apply(reduction.combiner, a, b), values)]
+        if node in self._sums:
+            return named(values[0], name_of(element))
         return as_stored(code, values[0], element)
 
     def move_to(self, node: Node) -> None:
@@ -162,6 +180,7 @@ class Elements:
     ) -> tuple[list[SSAValue], list[SSAValue]]:
         """The next states, and the `results`, from the states and the items that are `given`."""
         self._enter(recurrence, scope, given)
+        self._sums |= _common_widths(recurrence.inside)
         pairs = zip(recurrence.nexts, recurrence.states, strict=True)
         nexts = [value for new, old in pairs for value in self.all_of(new, scope, old)]
         trees = [self.resolver.resolve(*one, reach_of(one.node.sizes)) for one in results]
