@@ -49,5 +49,5 @@ def test_a_planted_fault_is_found(file, right, wrong, stage, monkeypatch):
         (folder / file).write_text(self.files[file].replace(right, wrong))
 
     monkeypatch.setattr(compilation.Compilation, "write", write_with_fault)
-    case = Case(DIFFERENCE, stalls=[[0, 0, 30]])
+    case = Case(DIFFERENCE, stalls=[[0, 0, 90]])
     assert run_case(case, ["cpp" if stage == "cpp" else "rtl"]).stage == stage
