@@ -9,9 +9,13 @@ import pytest
 from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
-from laksa_hls.driver.program import expected_outputs, import_program
+from laksa_hls.driver.evaluation import evaluate
+from laksa_hls.driver.program import import_program
 from laksa_hls.frontend.parser import parse_text
 from laksa_hls.frontend.sources import load_source
+from laksa_hls.frontend.tracing.contexts import KeptStates
+from laksa_hls.frontend.tracing.on_arrays import run_on_arrays
+from laksa_hls.ports import arguments_of, streams_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 KERNELS = EXAMPLES / "kernels"
@@ -57,12 +61,35 @@ def assert_dataflow_builds_again(compilation, frames=2, **options):
 
 
 def _assert_level_computes_reference(compilation, level, frames):
-    ports, vectors = compilation.report.ports, compilation.vectors(frames=frames)
-    program = import_program(parse_text(compilation.files[level]))
-    actual = expected_outputs(program, ports, vectors.inputs)
-    outputs = [port for port in ports if port.direction == "out"]
-    for port, *arrays in zip(outputs, actual, vectors.outputs, strict=True):
+    ports, vectors = compilation.ports, compilation.vectors(frames=frames)
+    actual = evaluate(import_program(parse_text(compilation.files[level])), ports, vectors)
+    for port, *arrays in zip(streams_of(ports, "out"), actual, vectors.outputs, strict=True):
         assert_same(port, *arrays, compilation.report.tolerance)
+
+
+def assert_numpy_agrees(kernel, compilation, seed=0):
+    """On each frame for which NumPy has an answer: it has no greatest of no elements."""
+    ports, kept, compared = compilation.ports, KeptStates(), 0
+    vectors = compilation.vectors(seed=seed)
+    streams = iter(vectors.inputs)
+    arguments = [
+        vectors.parameters[port.name] if port.parameter else next(streams)
+        for port in arguments_of(ports)
+    ]
+    for number, frame in enumerate(zip(*arguments, strict=True)):
+        try:
+            results = run_on_arrays(kernel, frame, kept)
+        except (ValueError, IndexError):
+            if compilation.has_state:
+                break
+            continue
+        compared += 1
+        outputs = zip(streams_of(ports, "out"), vectors.outputs, results, strict=True)
+        for port, frames, expected in outputs:
+            actual = port_values(port, frames)[number]
+            assert actual.shape == expected.shape, f"{port.name} has the shape {actual.shape}"
+            np.testing.assert_array_equal(actual, expected, f"{port.name}, frame {number}")
+    return compared
 
 
 def canonical_bits(floats):
@@ -73,7 +100,11 @@ def canonical_bits(floats):
 def assert_same(port, actual, expected, tolerance=0):
     """Compares frames as the testbenches do."""
     actual, expected = port_values(port, actual), port_values(port, expected)
-    if port.is_float and tolerance:
+    if actual.dtype == object:
+        for frames in zip(actual, expected, strict=True):
+            assert frames[0].shape == frames[1].shape, port.name
+            assert_same(port, *(frame[None] for frame in frames), tolerance)
+    elif port.is_float and tolerance:
         for got, wanted in zip(actual, expected, strict=True):
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
             np.testing.assert_allclose(got, wanted, 0, tolerance * largest, err_msg=port.name)

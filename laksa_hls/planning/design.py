@@ -25,7 +25,7 @@ from laksa_hls.scheduling.loops import Pipeline, verified_pipeline
 from laksa_hls.targets import Target
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Process:
     name: str
     pipeline: Pipeline
@@ -78,7 +78,7 @@ class Transfer(NamedTuple):
         return self.process.name
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Channel:
     name: str
     token: Lanes

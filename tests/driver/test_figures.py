@@ -11,7 +11,7 @@ from tests.compiling import EXAMPLES, compile_example, long_if
 PINNED = Path(__file__).with_name("figures.csv")
 COLUMNS = ["kernel", "interval", "latency", "lut", "dsp", "bram18"]
 
-SOURCES = {*EXAMPLES.rglob("*.mlir"), *EXAMPLES.glob("python/*.py")}
+SOURCES = {*EXAMPLES.rglob("*.mlir"), *EXAMPLES.glob("python/*.py"), *EXAMPLES.glob("streams/*.py")}
 REFUSED = "scheduling/hurried.mlir"
 OPTIONS = {
     "pipelining/scale.mlir": [{"passes": "pipeline-loops"}],

@@ -5,14 +5,17 @@ from dataclasses import asdict, dataclass, field
 
 from laksa_hls.targets import TARGETS
 from tests.fuzzing.choices import Choices
+from tests.fuzzing.control import Control
 from tests.fuzzing.functions import Function
 from tests.fuzzing.graphs import Graph
 from tests.fuzzing.loops import Loops
 from tests.fuzzing.processes import Processes
+from tests.fuzzing.streams import Streams
 
 KINDS = {"graph": Graph, "loops": Loops, "processes": Processes, "python": Function}
+KINDS |= {"streams": Streams, "control": Control}
 PORTABLE_KINDS = ["graph", "loops"]
-_SHARES = ["graph", "loops", "graph", "processes", "graph", "python", "graph"]
+_SHARES = ["graph", "loops", "graph", "processes", "graph", "python", "streams", "control"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Case:
     @property
     def is_python(self):
         return self.source.startswith("import")
+
+    @property
+    def has_streams(self):
+        return self.is_python and "up_to" in self.source
 
     def save(self, folder):
         """Returns the program's file."""
@@ -57,7 +64,7 @@ def random_case(kind, choices, portable=False):
         writer = KINDS[kind](choices, portable) if portable else KINDS[kind](choices)
         source = writer.text()
     options = _options(choices, getattr(writer, "largest", None))
-    if portable or kind == "python":
+    if portable or kind in ("python", "streams"):
         options.pop("flush_subnormals", None)  # what these are compared with keeps subnormals
     stalls = [[choices.pick([0, 30, 90]) for _ in range(5)] for _ in choices.repeat(2, 2)]
     return Case(source, options, stalls, choices.below(1000))

@@ -20,13 +20,9 @@ class Processes(LoopWriter):
         self.definitions, self.nodes, self.channels = [], [], []
         self.open = [Stream("source", self.choices.pick([0, 0, 2, 3]), "source")]
         inputs = self._ports(self.open)
-        steps = [self.map, self.fork, self.skip, self.skip, self.block_at_a_time, self.pad]
-        steps += [self.with_linalg] * 2
         for _ in self.choices.repeat(1, 3):
             source = self.open.pop(self.choices.below(len(self.open)))
-            # Each change of rate can multiply the frame.
-            free = [self.free] * 4 * (source.pace == "source")
-            self.open += self.choices.pick(steps + free)(source)
+            self.open += self.choices.pick(self.steps_for(source))(source)
         depths = [self.choices.pick(["", "", "", "", "(1)", "(40)"]) for _ in self.channels]
         channels = listed(
             f"{one.name}{depth}: {self._token(one)}"
@@ -35,6 +31,11 @@ class Processes(LoopWriter):
         )
         top = region("kernel", inputs, self._ports(self.open), channels, *self.nodes)
         return "".join([*self.definitions, top])
+
+    def steps_for(self, source):
+        steps = [self.map, self.fork, self.skip, self.skip, self.block_at_a_time, self.pad]
+        # Each change of rate can multiply the frame.
+        return steps + [self.with_linalg] * 2 + [self.free] * 4 * (source.pace == "source")
 
     def _token(self, stream):
         return shaped([stream.lanes] if stream.lanes else [], self.scalar)

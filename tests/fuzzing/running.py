@@ -8,11 +8,14 @@ from pathlib import Path
 from laksa_hls.backends.vectors import port_values
 from laksa_hls.config import Options
 from laksa_hls.driver.compilation import compile_module
-from laksa_hls.driver.program import keeps_state
 from laksa_hls.errors import InputError
-from laksa_hls.frontend.sources import load_source
+from laksa_hls.frontend.sources import load
 from laksa_hls.simulation import run_cpp, run_rtl
-from tests.compiling import assert_computes_reference, assert_dataflow_builds_again
+from tests.compiling import (
+    assert_computes_reference,
+    assert_dataflow_builds_again,
+    assert_numpy_agrees,
+)
 from tests.fuzzing.exact import exact_results
 from tests.fuzzing.shrinking import shrink
 from tests.fuzzing.simulators import check_cpp, compile_rtl, lint
@@ -78,13 +81,18 @@ def shrunk(generate, record, outcome, attempts=200):
 def _stages(case, engines, folder):
     """Yields the name of each stage before it runs it."""
     yield "compile"
-    compilation = compile_module(load_source(case.save(folder)), Options(**case.options))
+    options = Options(**case.options)
+    loaded = load(case.save(folder), options=options)
+    compilation = compile_module(loaded.module, options)
     report = compilation.report
     yield "limits"
     _check_limits(report, case.options)
     if case.is_python:
         yield "python"
-        _check_against_python(case, compilation)
+        if case.has_streams:
+            assert_numpy_agrees(loaded.function, compilation, case.seed)
+        else:
+            _check_against_python(case, compilation)
     if "ir" in engines:
         yield "ir"
         assert_computes_reference(compilation)
@@ -113,15 +121,27 @@ def _stages(case, engines, folder):
         simulate = compile_rtl(folder, report)
         measured = simulate(_FRAMES)
         for number, stalls in enumerate(case.stalls, 1):
-            # A reset does not restore state in a RAM.
-            resets = 0 if number == 1 or keeps_state(compilation.program) else 2
-            simulate(_FRAMES, stalls, case.seed + number, resets)
+            simulate(_FRAMES, stalls, case.seed + number, resets=0 if number == 1 else 2)
         yield "cycles"
+        if report.timing:
+            _check_cases(report, *measured)
+            return
         predicted = report.latency, report.interval
         if measured != predicted:
             compilation.write(folder, compilation.vectors(frames=_SETTLED_FRAMES))
             measured = simulate(_SETTLED_FRAMES)
         assert measured == predicted, f"latency and interval are {measured}, not {predicted}"
+
+
+def _check_cases(report, latency, interval):
+    """`interval` is a mean, so it has a share of the difference between two frames' latencies."""
+    best, worst = report.timing.best, report.timing.worst
+    assert best.latency <= latency, f"a latency of {latency} is better than {best}"
+    if worst:
+        slack = (worst.latency - best.latency) / (_FRAMES - 1) + 1
+        assert latency <= worst.latency, f"a latency of {latency} is worse than {worst}"
+        is_steady = report.parameters or interval <= worst.interval + slack
+        assert is_steady, f"an interval of {interval} is worse than {worst}"
 
 
 def _for_dataflow(options):

@@ -12,7 +12,7 @@ from tests.vitis.emitting import hls_of
 from tests.vitis.rules import violations
 
 EXAMPLES = ROOT / "examples"
-SOURCES = {*EXAMPLES.rglob("*.mlir"), *EXAMPLES.glob("python/*.py")}
+SOURCES = {*EXAMPLES.rglob("*.mlir"), *EXAMPLES.glob("python/*.py"), *EXAMPLES.glob("streams/*.py")}
 REFUSED = {EXAMPLES / "scheduling/hurried.mlir"}
 NEEDED_OPTIONS = {EXAMPLES / "pipelining/scale.mlir": {"passes": "pipeline-loops"}}
 

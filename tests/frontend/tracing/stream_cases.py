@@ -173,3 +173,9 @@ CASES = {
         Parameter[i8],
     ),
 }
+
+ON_ARRAYS = {
+    "constant table": lambda x: CURVE[np.clip(x[1:], 50, 99) - 50],
+    "stencil": lambda x: (windows(np.pad(x, 1), (3, 3)) * TAPS).sum((2, 3)),
+}
+"""For those that call a function which only tensors have."""
