@@ -14,6 +14,9 @@ from tree_sitter import Language, Node, Parser
 _PARSER = Parser(Language(tree_sitter_cpp.language()))
 _UNREAD_FLAG = re.compile(r"inline bool& \w+_unread_flag\(\) \{[^}]*\}")
 """A default argument, which is no part of the kernel."""
+_LASTING = re.compile(r"hls_thread_local hls::stream<.*> (\w+)\(")
+_TASK = re.compile(r"hls_thread_local hls::task \w+\((\w+),( ?)")
+"""A task is a process like one that is called."""
 LIBRARY = "laksa.h"
 """It is the same for every kernel, and has tests of its own."""
 _STREAM_CALLS = {"receive": "r", "send": "w", "regroup": "rw"}
@@ -201,6 +204,10 @@ class Kernel:
         self.is_structured = "using namespace laksa;" in files[f"{top}.cpp"]
         source = _with_headers(files, f"{top}.cpp").replace("\\\n", "")
         source = _UNREAD_FLAG.sub("", source).replace("laksa_ports::", "")
+        self.lasting = set(_LASTING.findall(source))
+        """The channels that keep their tokens from call to call."""
+        self.tasks = [call[0] for call in _TASK.findall(source)]
+        source = _TASK.sub(r"\1(\2", source).replace("hls_thread_local ", "")
         self.lines = source.splitlines()
         self.root = _PARSER.parse(source.encode()).root_node
         self.file = Scope("file", self.root)
@@ -264,6 +271,9 @@ class Kernel:
                 loop.start = start
                 loop.bound = bound if isinstance(bound, int) else loop.find(text(limit))
         self._children(body, loop)
+
+    def _do_statement(self, node, scope):
+        self._children(node.child_by_field_name("body"), self._open("loop", node, scope))
 
     def _declaration(self, node, scope):
         if node.child_by_field_name("declarator").type == "function_declarator":

@@ -74,7 +74,15 @@ def a_channel_has_one_writer_and_one_reader(kernel):
 
 
 def a_channels_writer_is_called_before_its_reader(kernel):
-    return (one for one in _channels(kernel) if _uses(kernel, one) == [["read"], ["write"]])
+    """Unless it is a task's."""
+    backward = (one for one in _channels(kernel) if _uses(kernel, one) == [["read"], ["write"]])
+    return (one for one in backward if one.name not in kernel.lasting)
+
+
+def a_tasks_channels_last(kernel):
+    for call in (call for call in kernel.calls if call.name in kernel.tasks):
+        if not {text(argument) for argument in call.arguments} <= kernel.lasting:
+            yield call
 
 
 def a_short_channel_is_a_shift_register(kernel):

@@ -9,7 +9,6 @@ from tests.vitis.cpp import LIBRARY, text
 _UNSYNTHESIZABLE = {
     "cast_expression",
     "delete_expression",
-    "do_statement",
     "goto_statement",
     "lambda_expression",
     "new_expression",
@@ -20,6 +19,7 @@ _UNSYNTHESIZABLE = {
 }
 _SECOND_EXITS = {"break_statement", "continue_statement", "return_statement"}
 _HEADERS = {"<ap_axi_sdata.h>", "<ap_fixed.h>", "<ap_int.h>", "<hls_stream.h>", "<stdint.h>"}
+_HEADERS |= {"<hls_task.h>"}
 _TYPES = re.compile(
     r"(ap|rom)_u?int|ap_u?fixed|ap_axiu|hls::stream|lanes"
     r"|int|unsigned( long long)?|u?int\d+_t|bool|float"

@@ -54,20 +54,37 @@ REFUSED = {
     "a packet is a vector": (lambda x: x.reshape(-1, 2), PACKET),
     "'same' with a stride": (lambda x: ops.max_pool2d(x[..., None], 2, padding="same"), IMAGE),
     "cannot make a packet of": (lambda x: x[x[:, 0] > 0] + x[:, 0].max(), u8[4, 2]),
-    "has 16 bins, and its operand may range from 0 to 255": (lambda x: np.bincount(x, minlength=16), PACKET),
+    "has 16 bins, and its operand may range from 0 to 255": (
+        lambda x: np.bincount(x, minlength=16),
+        PACKET,
+    ),
     "a count cannot be negative": (np.repeat, u8[4], i8[4]),
     "the state is declared as u8, but may range from 0 to 510": (
-        lambda x: scan(lambda total, item: (total + item, None), np.uint8(0), x)[0], PACKET),
+        lambda x: scan(lambda total, item: (total + item, None), np.uint8(0), x)[0],
+        PACKET,
+    ),
     "the state has the form (_, _), but the step gives _": (
-        lambda x: scan(lambda _, item: (item, None), (0, 0), x)[0], PACKET),
+        lambda x: scan(lambda _, item: (item, None), (0, 0), x)[0],
+        PACKET,
+    ),
     "returns `(state, y)`": (lambda x: scan(lambda state, _: state, 0, x)[0], PACKET),
     "cannot go along 4 and 5 elements": (lambda a, b: scan(leaky, 0, (a, b))[0], u8[4], u8[5]),
     "kept starts from constants": (lambda x, y: scan(leaky, y, x, keep=True)[1], PACKET, u8[()]),
     "must be elementwise": (lambda x: scan(lambda s, row: (s, row[1:]), 0, x)[1], IMAGE),
-    "step reads a tensor whose size": (lambda x, y: scan(lambda s, v: (s, (x + v).max()), 0, y)[1], PACKET, u8[4]),
-    "cannot make a packet or a histogram": (lambda x: scan(lambda s, row: (s, row[row > 0].sum()), 0, x)[1], u8[4, 3]),
+    "step reads a tensor whose size": (
+        lambda x, y: scan(lambda s, v: (s, (x + v).max()), 0, y)[1],
+        PACKET,
+        u8[4],
+    ),
+    "cannot make a packet or a histogram": (
+        lambda x: scan(lambda s, row: (s, row[row > 0].sum()), 0, x)[1],
+        u8[4, 3],
+    ),
     "used outside it": (leaks, PACKET),
-    "condition must be a scalar": (lambda x: while_loop(lambda s: s > 0, lambda s: s >> 1, x), u8[2]),
+    "condition must be a scalar": (
+        lambda x: while_loop(lambda s: s > 0, lambda s: s >> 1, x),
+        u8[2],
+    ),
     "needs an input that is no `Parameter`": (lambda x: x, Parameter[u8]),
 }
 

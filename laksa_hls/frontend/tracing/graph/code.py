@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import TypeVar
 
-from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, i1
+from xdsl.dialects import arith, memref, scf, tensor
+from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, TensorType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from laksa_hls.dialects.builtin import bit_width, shape_of
+from laksa_hls.dialects.builtin import bit_width, element_type_of, shape_of
 from laksa_hls.dialects.emitter import INDEX, Condition
 from laksa_hls.dialects.locations import located
 from laksa_hls.dialects.traversal import OpT
@@ -58,6 +58,10 @@ class Code(Body):
         if isinstance(type, IndexType):
             return self.add(arith.ConstantOp(IntegerAttr(int(number), type)))
         return super().constant(number, type)
+
+    def zeros(self, type: Attribute) -> SSAValue:
+        zero = self.constant(0, element_type_of(type))
+        return self.add(tensor.SplatOp(zero, [], type)) if isinstance(type, TensorType) else zero
 
     def index(self, number: int) -> SSAValue:
         return self.constant(number, INDEX)
@@ -132,7 +136,7 @@ class Code(Body):
             return list(then(self) or ())
         values = then(inside := self.inner()) or ()
         otherwise = self.inner()
-        zeros = [otherwise.constant(0, value.type) for value in values]
+        zeros = [otherwise.zeros(value.type) for value in values]
         return self.branch(condition, (inside, values), (otherwise, zeros))
 
     def branch(

@@ -18,6 +18,7 @@ Delay = tuple[int, ...]
 
 _LONGEST_CHAIN = 8
 """Between two taps. A longer delay goes round a ring."""
+_COUNTS = ("", "two_", "three_", "four_", "five_", "six_", "seven_", "eight_")
 
 
 class Delays:
@@ -67,6 +68,9 @@ class Delays:
         return old
 
     def _words(self, delay: Delay) -> str:
-        words = ["back"] if len(self._axes) == 1 else ["up", "left"]
-        words = (["front"] * len(self._axes) + words)[-len(self._axes) :]
-        return "_".join(f"{word}{n}" for word, n in zip(words, delay, strict=False) if n)
+        sides = ["earlier"] if len(self._axes) == 1 else ["above", "left"]
+        sides = (["ahead"] * len(self._axes) + sides)[-len(self._axes) :]
+        counts = (_COUNTS[n - 1] if 0 < n <= len(_COUNTS) else f"by{n}_" for n in delay)
+        return "_".join(
+            count + side for count, side, n in zip(counts, sides, delay, strict=False) if n
+        )

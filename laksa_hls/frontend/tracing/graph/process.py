@@ -30,20 +30,24 @@ class End(NamedTuple):
     def lanes(self) -> int:
         return dfg.port_type(self.port).lanes
 
-    def pull(self, code: Code, count: int, name: str | None = None) -> list[SSAValue]:
-        """So many elements, without signs."""
+    def pull(
+        self, code: Code, count: int, name: str | None = None, is_due: Condition = True
+    ) -> list[SSAValue]:
+        """So many elements, without signs. Unless they are due, zeros."""
         token = dfg.port_type(self.port)
         plain = token.element if is_float(token.element) else IntegerType(token.element.bitwidth)
-        elements = []
-        for _ in range(count // token.lanes):
-            if token.shape:
-                whole = named(code.add(dfg.PullAsTensorOp(self.port)), name and f"{name}_token")
-                elements += [code.extract(whole, [code.index(at)]) for at in range(token.lanes)]
-            else:
-                elements.append(code.add(dfg.PullOp(self.port)))
-        names = [name] if count == 1 else [name and f"{name}{at}" for at in range(count)]
-        pairs = zip(elements, names, strict=True)
-        return [named(code.convert(element, False, plain), own) for element, own in pairs]
+        kind = dfg.PullAsTensorOp if token.shape else dfg.PullOp
+        tokens = code.when(
+            is_due, lambda inner: [inner.add(kind(self.port)) for _ in range(count // token.lanes)]
+        )
+        if token.shape:
+            wholes = [named(whole, name and f"{name}_token") for whole in tokens]
+            tokens = [
+                code.extract(one, [code.index(at)]) for one in wholes for at in range(token.lanes)
+            ]
+        return [
+            named(code.convert(one, False, plain), name if count == 1 else None) for one in tokens
+        ]
 
     def pull_marked(self, code: Code, name: str | None) -> list[SSAValue]:
         """A packet's token: its value, whether that is an element, and whether it is the last."""

@@ -205,11 +205,9 @@ class Raster:
                     is_end = ended.next = code.apply(arith.OrIOp, ended.now, is_end)
                 marks.append([named(has_element, "has_element"), named(is_end, "is_last")])
             else:
-                values = code.when(
-                    self._trip(unit).has_position, partial(end.pull, count=count, name=node.name)
-                )
+                values = end.pull(code, count, node.name, self._trip(unit).has_position)
             for element, value in zip(elements_of(node), values, strict=True):
-                self._delays.add(element, named(value, name_of(element)))
+                self._delays.add(element, value)
         if isinstance(axis, PacketAxis):
             axis.note_token(*(code.all_of(*bits) for bits in zip(*marks, strict=True)))
 
