@@ -458,7 +458,7 @@ module conv_layer_conv1 (
   assign advance = issue || !filled[1];
   always_ff @(posedge clk_i) begin
     if (!rst_ni) filled <= '0;
-    else filled <= 1'b1;
+    else if (advance) filled <= 1'b1;
   end
   always_ff @(posedge clk_i) begin
     if (!rst_ni) valid <= '0;

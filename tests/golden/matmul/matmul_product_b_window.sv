@@ -118,7 +118,7 @@ module matmul_product_b_window (
   assign advance = issue || !filled[1];
   always_ff @(posedge clk_i) begin
     if (!rst_ni) filled <= '0;
-    else filled <= 1'b1;
+    else if (advance) filled <= 1'b1;
   end
   always_ff @(posedge clk_i) begin
     if (!rst_ni) valid <= '0;

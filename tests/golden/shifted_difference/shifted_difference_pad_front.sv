@@ -50,7 +50,7 @@ module shifted_difference_pad_front (
   assign advance = issue || !filled[1];
   always_ff @(posedge clk_i) begin
     if (!rst_ni) filled <= '0;
-    else filled <= 1'b1;
+    else if (advance) filled <= 1'b1;
   end
   always_ff @(posedge clk_i) begin
     if (!rst_ni) valid <= '0;
