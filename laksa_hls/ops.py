@@ -53,6 +53,7 @@ from laksa_hls.frontend.tracing.shaping import (
 )
 from laksa_hls.frontend.tracing.sorting import median, sort
 from laksa_hls.frontend.tracing.tensor import Tensor
+from laksa_hls.frontend.tracing.transcendental import erf, sigmoid
 from laksa_hls.frontend.tracing.windows import (
     average_pool2d,
     conv1d,
@@ -81,6 +82,7 @@ __all__ = [
     "conv2d",
     "depthwise_conv2d",
     "einsum",
+    "erf",
     "expand_dims",
     "f32",
     "fixed",
@@ -105,6 +107,7 @@ __all__ = [
     "requantize",
     "reshape",
     "scan",
+    "sigmoid",
     "signed",
     "sliding_window_view",
     "sort",

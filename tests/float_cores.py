@@ -6,6 +6,7 @@ import numpy as np
 
 from laksa_hls.backends.vectors import Vectors
 from laksa_hls.config import Options
+from laksa_hls.dialects.arith import FUNCTIONS
 from laksa_hls.driver.compilation import compile_module
 from laksa_hls.frontend.parser import parse_text
 
@@ -43,6 +44,9 @@ CORES = {
     "cmpf": (["f32", "f32"], [("i1", f"arith.cmpf {one}, %x0, %x1 : !f32") for one in PREDICATES]),
     **{name: to_integer(name) for name in ("fptosi", "fptoui")},
     **{name: from_integer(name) for name in ("sitofp", "uitofp")},
+    **{name: unary(f"math.{name}") for name in ("rsqrt", "exp", "exp2", "log", "log2")},
+    **{name: unary(f"math.{name}") for name in ("sin", "cos", "tanh", "erf")},
+    "powf": (["f32"] * 2, [("f32", "math.powf %x0, %x1 : !f32")]),
 }
 SHIFTING = ("addf", "subf")
 FLUSHING = (*SHIFTING, "mulf", "fma", "divf", "sqrt", "maximumf", "minnumf", "cmpf")
@@ -146,6 +150,17 @@ def integers(random, width, count):
     return mix(random, awkward_bits(random, width, count), magnitudes, -magnitudes).view(np.int64)
 
 
+def _in_the_domain(random, count):
+    """Where a function is neither zero nor infinite, and where it cancels: at 1 and at n pi / 2."""
+    moderate = random.normal(size=count) * np.exp(random.uniform(-8, 5, count))
+    near_one = 1 + random.normal(size=count) * np.exp(random.uniform(-17, 0, count))
+    turns = random.integers(0, 100_000, count) * np.pi / 2
+    x = np.float32(mix(random, moderate, moderate, near_one, turns))
+    with np.errstate(all="ignore"):
+        y = random.uniform(-130, 130, count) / np.log2(np.abs(x.astype(float)))
+        return np.float32([x, mix(random, y, np.rint(y))])
+
+
 def core_operands(name, frames, elements, seed=0):
     random, kinds, count = np.random.default_rng(seed), CORES[name][0], frames * elements
     if kinds[0] == "f32":
@@ -157,6 +172,8 @@ def core_operands(name, frames, elements, seed=0):
     if name == "sqrt":
         arrays[0, count // 4 :] = np.abs(arrays[0, count // 4 :])
         arrays[0, count // 2 :] = near_squares(random, count - count // 2)
+    if name in FUNCTIONS:
+        arrays[:, count // 2 :] = _in_the_domain(random, count - count // 2)[: len(kinds)]
     return [array.reshape(frames, elements) for array in arrays]
 
 

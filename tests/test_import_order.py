@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parents[1] / "laksa_hls"
 ORDER = """
     errors limits literals files tools names quantizers fixed_point ports report targets tables
     strategy_table config linear_program
-    dialects frontend reference transforms analysis datapath lowering expansion
+    dialects approximations frontend reference transforms analysis datapath lowering expansion
     scheduling planning
     backends simulation reporting driver ops api exploration __init__ cli __main__
 """.split()  # noqa: SIM905

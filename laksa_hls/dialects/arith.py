@@ -92,14 +92,18 @@ _SHAPED_CLASSES = {name: named_subclass(ShapedOp, name) for name in _SCALAR_CLAS
 ROUNDINGS = ("floor", "ceil", "trunc", "round", "roundeven")
 """The operations of `math` that round a float to a whole one."""
 
+FUNCTIONS = ("exp", "exp2", "log", "log2", "powf", "fpowi", "sin", "cos", "tanh", "erf")
+"""The operations of `math` whose last bit no standard fixes."""
+
 FLOAT_OPS = frozenset(
     {
         *(op.name for op in _FLOAT_CASTS),
         *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf", "cmpf")),
         *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
-        *(f"math.{name}" for name in ROUNDINGS),
+        *(f"math.{name}" for name in (*ROUNDINGS, *FUNCTIONS)),
         "math.absf",
         "math.fma",
+        "math.rsqrt",
         "math.sqrt",
     }
 )
@@ -126,13 +130,7 @@ SCALAR_OPS = frozenset(
 )
 """The names of the operations that hardware computes, element by element."""
 
-COMPILE_TIME_OPS = frozenset(
-    {
-        *("arith.extf", "arith.truncf", "cf.assert"),
-        *(f"math.{name}" for name in ("rsqrt", "powf", "fpowi", "exp", "exp2", "log", "log2")),
-        *(f"math.{name}" for name in ("sin", "cos", "tanh", "erf")),
-    }
-)
+COMPILE_TIME_OPS = frozenset({"arith.extf", "arith.truncf", "cf.assert"})
 """The names of the operations that have no hardware, and so are accepted only on constants."""
 _COMPUTING_FLOATS = (FLOAT_OPS | COMPILE_TIME_OPS | {"kernel.reduce", "kernel.dot"}) - {
     "arith.negf",

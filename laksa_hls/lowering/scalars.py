@@ -18,8 +18,10 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
+from laksa_hls.approximations.parts import ONE
 from laksa_hls.datapath import floats
 from laksa_hls.datapath.adders import weighted_sum
+from laksa_hls.datapath.approximations import approximate
 from laksa_hls.datapath.builder import Builder
 from laksa_hls.datapath.division import absolute, divide, divide_rounding, modulo
 from laksa_hls.datapath.exact import Range
@@ -28,6 +30,7 @@ from laksa_hls.datapath.products import multiply
 from laksa_hls.datapath.values import Value, constant, number
 from laksa_hls.dialects.arith import (
     FLOAT_OPS,
+    FUNCTIONS,
     ROUNDINGS,
     allows_contraction,
     allows_reassociation,
@@ -160,6 +163,13 @@ def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> 
             return floats.divide(builder, a, b, flush)
         case "sqrt":
             return floats.square_root(builder, a, flush)
+        case "rsqrt":
+            return floats.divide(
+                builder, constant(ONE), floats.square_root(builder, a, flush), flush
+            )
+        case "fpowi":
+            power = floats.from_integer(builder, builder.wrap(b, op.operand_bits, signed=True))
+            return approximate(builder, op.name, [a, power])
         case "negf":
             return floats.negate(builder, a)
         case "absf":
@@ -174,6 +184,8 @@ def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> 
             )
         case "fptosi" | "fptoui":
             return floats.to_integer(builder, a, op.result_bits, signed=op.name == "fptosi")
+    if op.name in FUNCTIONS:
+        return approximate(builder, op.name, operands)
     if op.name in ROUNDINGS:
         return to_whole(builder, a, op.name, flush)
     if op.name.startswith("cmpf_"):

@@ -5,7 +5,9 @@ defined here as docs/operations.md lists them.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -13,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import Operation
 
-from laksa_hls.dialects.arith import flushes_subnormals, predicate_of
+from laksa_hls.approximations.functions import approximation
+from laksa_hls.approximations.terms import Term
+from laksa_hls.dialects.arith import FUNCTIONS, flushes_subnormals, predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     bit_width,
@@ -25,6 +29,18 @@ from laksa_hls.dialects.builtin import (
 )
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+
+_ARE_CONSTANTS = ContextVar("are_constants", default=False)
+
+
+@contextmanager
+def functions_in_doubles() -> Iterator[None]:
+    """For constants, which no core has to match."""
+    token = _ARE_CONSTANTS.set(True)
+    try:
+        yield
+    finally:
+        _ARE_CONSTANTS.reset(token)
 
 
 def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
@@ -44,11 +60,23 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
         if name == "uitofp":
             bits = zero_extend(values[0], bit_width(op.operands[0].type))
             result = np.asarray(bits).astype(np.uint64)
-        elif name in _APPROXIMATED:
-            result = _APPROXIMATED[name](*(value.astype(np.float64) for value in values))
+        elif name in _IN_DOUBLES and _ARE_CONSTANTS.get():
+            result = _IN_DOUBLES[name](*(value.astype(np.float64) for value in values))
+        elif name in FUNCTIONS:
+            return _approximate(name, values)
         else:
             result = _EXACT[name](*values)
         return float_bits(settle(np.asarray(result).astype(f"f{width // 8}")))
+
+
+def _approximate(name: str, values: Sequence[NDArray[Any]]) -> Integers:
+    def step(term: Term, operands: list[Any]) -> Any:
+        if term.table is not None:
+            return term.table[operands[0]]
+        return np.int64(_STEPS[term.kind](*operands) if operands else term.range.low)
+
+    bits = [zero_extend(float_bits(value.astype(np.float32)), 32) for value in values]
+    return sign_extend(np.asarray(approximation(name).evaluate(bits, step)), 32)
 
 
 def _kept(values: NDArray[Any]) -> NDArray[Any]:
@@ -125,6 +153,20 @@ _RELATIONS: dict[str, Callable[..., Any]] = {
     "gt": np.greater,
     "ge": np.greater_equal,
 }
+_STEPS: dict[str, Callable[..., Any]] = {
+    **_RELATIONS,
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "shl": np.left_shift,
+    "shr": np.right_shift,
+    "min": np.minimum,
+    "max": np.maximum,
+    "select": np.where,
+}
 _EXACT: dict[str, Callable[..., Any]] = {
     "addf": np.add,
     "subf": np.subtract,
@@ -147,8 +189,7 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "roundeven": np.rint,
     **dict.fromkeys(("sitofp", "extf", "truncf"), lambda a: a),
 }
-# No standard fixes their last bit. They are computed as doubles, and then rounded.
-_APPROXIMATED: dict[str, Callable[..., Any]] = {
+_IN_DOUBLES: dict[str, Callable[..., Any]] = {
     "powf": np.power,
     "fpowi": np.power,
     "exp": np.exp,

@@ -1,6 +1,7 @@
 """Computes at compile time what hardware has no core for, and refuses what depends on data.
 
-That is arithmetic on `f16` and `f64`, functions such as `math.rsqrt`, and `cf.assert`.
+That is arithmetic on `f16` and `f64`, and `cf.assert`. Functions such as `math.rsqrt` have cores,
+but large ones, so those of constants are computed here too: as doubles, and then rounded.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,7 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.dialects.affine import evaluate_expression
-from laksa_hls.dialects.arith import COMPILE_TIME_OPS, SCALAR_OPS
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, FUNCTIONS, SCALAR_OPS
 from laksa_hls.dialects.builtin import (
     Integers,
     dense_attribute,
@@ -39,6 +40,7 @@ from laksa_hls.dialects.linalg import loop_extents, values_read
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.traversal import children, enclosing, is_unused
 from laksa_hls.frontend.types import check_element_type
+from laksa_hls.reference.floats import functions_in_doubles
 from laksa_hls.reference.tensors import evaluate_tensor_op
 
 _EVALUATED = (
@@ -57,7 +59,7 @@ _EVALUATED = (
 
 def fold_floats(module: ModuleOp) -> None:
     """`module` is imported. Afterwards its only floats are `f32`, under `SCALAR_OPS`."""
-    if not any(map(_lacks_hardware, module.walk())):
+    if not any(map(_is_worth_folding, module.walk())):
         return
     constants = _Constants(module)
     for op in [op for op in module.walk() if op.name == "cf.assert"]:
@@ -81,6 +83,10 @@ def _is_other_float(type: Attribute) -> bool:
 def _lacks_hardware(op: Operation) -> bool:
     types = (*op.operand_types, *op.result_types)
     return op.name in COMPILE_TIME_OPS or any(map(_is_other_float, types))
+
+
+def _is_worth_folding(op: Operation) -> bool:
+    return _lacks_hardware(op) or op.name.removeprefix("math.") in (*FUNCTIONS, "rsqrt")
 
 
 def _is_evaluated(op: Operation) -> bool:
@@ -129,7 +135,9 @@ class _Constants:
             zero = np.int64(0)
             given = {source: np.broadcast_to(zero, shape_of(source.type)) for source in op.operands}
             given.update((source, self.array(source)) for source in values_read(op))
-            for result, array in zip(op.results, evaluate_tensor_op(op, given), strict=True):
+            with functions_in_doubles():
+                arrays = evaluate_tensor_op(op, given)
+            for result, array in zip(op.results, arrays, strict=True):
                 self._arrays[result] = np.asarray(array)
 
 
@@ -162,7 +170,7 @@ def _values_to_fold(root: Operation, constants: _Constants) -> Iterator[SSAValue
     for op in children(root):
         if not any(result in constants for result in op.results):
             yield from _values_to_fold(op, constants)
-        elif any(map(_lacks_hardware, op.walk())):
+        elif any(map(_is_worth_folding, op.walk())):
             yield from (result for result in op.results if not _is_other_float(result.type))
 
 

@@ -10,6 +10,8 @@ LAKSA_INLINE float add(float a, float b) { return Adder::plus(a, b); }
 template <class Adder>
 LAKSA_INLINE float subtract(float a, float b) { return Adder::plus(a, -b); }
 
+LAKSA_INLINE float rsqrt(float value) { return 1 / sqrtf(value); }
+
 // A subnormal becomes a zero of its sign.
 LAKSA_INLINE float flush(float value) {
   const int32_t bits = to_bits(value).to_int();

@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+import math
 
 import numpy as np
 import pytest
@@ -34,6 +35,27 @@ def test_flushing_is_numpy_with_subnormals_taken_as_zero(name, operation):
     with np.errstate(all="ignore"):
         expected = flushed(operation(*map(flushed, vectors.inputs)))
     assert_same(compilation.report.ports[-1], vectors.outputs[0], expected)
+
+
+IN_DOUBLES = {
+    **{name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "sin", "cos", "tanh")},
+    "erf": np.vectorize(math.erf),
+    "powf": np.power,
+}
+
+
+@pytest.mark.parametrize("count", [1 << 14, pytest.param(1 << 20, marks=pytest.mark.long)])
+@pytest.mark.parametrize("name", IN_DOUBLES)
+def test_a_function_is_within_one_unit_in_the_last_place(name, count):
+    _, vectors = compile_core(name, frames=count >> 14, elements=1 << 14)
+    inputs, (actual,), tiny = vectors.inputs, vectors.outputs, np.finfo(np.float32).tiny
+    with np.errstate(all="ignore"):
+        exact = IN_DOUBLES[name](*(np.where(abs(x) < tiny, x * 0, x).astype(float) for x in inputs))
+        nearest = np.float32(exact)
+        is_close = abs(actual - exact) < np.spacing(np.minimum(abs(nearest), np.float32(3e38)))
+    is_close |= (actual == nearest) | ((abs(exact) < tiny) & (actual == 0))
+    is_close &= np.signbit(actual) == np.signbit(nearest)
+    assert np.where(np.isnan(exact), np.isnan(actual), is_close).all()
 
 
 def test_the_reference_fuses_as_the_c_library_does():

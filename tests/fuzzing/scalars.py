@@ -13,6 +13,7 @@ _ORDERS = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 _FLOAT_ORDERS = ["oeq", "one", "olt", "oge", "ord", "une", "ule", "ugt", "uno"]
 _FLOAT_UNARY = ["arith.negf", "math.absf"]
 _FLOAT_UNARY += [f"math.{name}" for name in ("floor", "ceil", "trunc", "round", "roundeven")]
+_FUNCTIONS = ["exp", "exp2", "log", "log2", "powf", "rsqrt", "sin", "cos", "tanh", "erf"]
 
 
 class Value(NamedTuple):
@@ -246,6 +247,9 @@ class Writer:
                 return self.apply("math.fma", a, b, self.choices.pick([a, b, self.constant(FLOAT)]))
             case "select":
                 return self._select(a, b)
+            case "unary" if not self.portable and self.choices.chance(25):
+                name = self.choices.pick(_FUNCTIONS)
+                return self.apply(f"math.{name}", *[a, b][: 1 + (name == "powf")])
             case "unary":
                 return self.apply(
                     self.choices.pick([*_FLOAT_UNARY[: 2 if self.portable else None], "math.sqrt"]),

@@ -203,10 +203,6 @@ def test_constants_are_folded_among_loops():
 
 
 REFUSALS = {
-    "'math.rsqrt' is supported only on constants": per_channel("%r = math.rsqrt %in : f32 // here"),
-    "'math.exp' is supported only on constants": (
-        "%y = linalg.exp ins(%x : !x) outs(%empty : !x) -> !x // here"
-    ),
     "'math.atan' is not supported": per_channel("%r = math.atan %in : f32 // here"),
     "unsupported operation 'arith.remf'": per_channel("%r = arith.remf %in, %c : f32 // here"),
     "f64 is not supported": per_channel("""%wide = arith.extf %in : f32 to f64 // here

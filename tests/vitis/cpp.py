@@ -354,9 +354,6 @@ class Kernel:
 
 
 def _with_headers(files, name):
-    text = (
-        ""
-        if name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_ports.h", "laksa_rom.h")
-        else files[name]
-    )
+    parts = ("fixed", "float", "math", "ports", "rom")
+    text = "" if name in (LIBRARY, *(f"laksa_{part}.h" for part in parts)) else files[name]
     return re.sub(r'#include "(.+)"', lambda line: _with_headers(files, line[1]), text)

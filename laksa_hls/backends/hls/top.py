@@ -1,11 +1,13 @@
 """The dataflow top function, and all the files that Vitis needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
-from xdsl.ir import BlockArgument
+from xdsl.ir import BlockArgument, Operation
 
+from laksa_hls.backends.hls.approximations import function_views
 from laksa_hls.backends.hls.expressions import fixed_type, scalar_type, token_type
 from laksa_hls.backends.hls.ports import (
     PortProcess,
@@ -22,6 +24,7 @@ from laksa_hls.backends.hls.views import Call, Task
 from laksa_hls.backends.rendering import fit_lines, fixed_source, render
 from laksa_hls.backends.segments import LANE
 from laksa_hls.backends.shell.layout import has_shell, registers_of
+from laksa_hls.dialects.arith import FUNCTIONS
 from laksa_hls.dialects.builtin import is_float
 from laksa_hls.dialects.dfg import IN_A_CYCLE, port_type
 from laksa_hls.dialects.fixed import ConvertOp
@@ -77,6 +80,11 @@ def _is_task(process: Process) -> bool:
         isinstance(one.writer, Transfer) and one.writer.process is process for one in own
     )
     return gives_first or IN_A_CYCLE in process.pipeline.process.attributes
+
+
+def _approximated(processes: Sequence[Operation]) -> set[str]:
+    names = {op.name.removeprefix("math.") for one in processes for op in one.walk()}
+    return {name.replace("fpowi", "powf") for name in names.intersection(FUNCTIONS)}
 
 
 def _boundary(
@@ -150,6 +158,7 @@ def kernel_view(design: Design, *, flat: bool, takes_frames: bool = False) -> di
             for one in sources
             for op in one.walk()
         ),
+        "approximations": function_views(() if flat else _approximated(sources)),
         "converts": not flat and any(type(op) is ConvertOp for one in sources for op in one.walk()),
         "fixed_ports": {
             port.name: fixed_type(port.fixed_type) for port in design.ports if port.fixed_type
@@ -173,6 +182,8 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
     }
     if view["with_tables"]:
         templates[f"{top}_weights.h"] = "hls/weights.h.j2"
+    if view["approximations"]:
+        templates["laksa_math.h"] = "hls/laksa_math.h.j2"
     files = {name: render(template, **view) for name, template in templates.items()}
     files |= {
         name: fit_lines(text) for name, text in files.items() if name.endswith((".cpp", ".h"))
@@ -183,7 +194,7 @@ def render_kernel(folder: str, view: dict[str, Any]) -> dict[str, str]:
         files["laksa.h"] = fixed_source("hls/laksa.h")
     if view["has_floats"]:
         files["laksa_float.h"] = fixed_source("hls/laksa_float.h")
-    if view["has_narrow_tables"]:
+    if view["has_narrow_tables"] or view["approximations"]:
         files["laksa_rom.h"] = fixed_source("hls/laksa_rom.h")
     if view["converts"]:
         files["laksa_fixed.h"] = fixed_source("hls/laksa_fixed.h")

@@ -1,5 +1,6 @@
 """Elementwise operators on one operand."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -20,15 +21,13 @@ from laksa_hls.frontend.onnx.layer import Layer
 from laksa_hls.frontend.onnx.reader import element_type
 from laksa_hls.frontend.onnx.values import FLOAT, Step, Value, clipped, scaled, stepped
 from laksa_hls.frontend.refusals import require
-from laksa_hls.frontend.tracing.dtypes import f32, unsigned
 from laksa_hls.frontend.tracing.elementwise import where
-from laksa_hls.frontend.tracing.indexing import take
-from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
+from laksa_hls.frontend.tracing.tensor import Tensor
+from laksa_hls.frontend.tracing.transcendental import erf, error_function
 from laksa_hls.quantizers import Array
 
 _EXPONENTS = -88, 88
 """Beyond these, an `f32` has no normal exponential."""
-_ENTRIES_A_UNIT = 8
 _MOST_EXPONENT = 4
 _TAIL = 12
 """From minus this down, an exponential is as good as zero."""
@@ -36,22 +35,17 @@ _FINEST_BESIDE_TABLE = -20
 """As a power of two. In a sum with a table's entries, a finer step would blur its own factor."""
 
 
-def exponential(x: Any) -> Any:
-    """Of a tensor: the nearest entry of a table, times a cubic in what is left."""
-    low, high = _EXPONENTS
-    x = np.clip(x, low, high)
-    if not isinstance(x, Tensor):
-        return np.exp(x)
-    points = np.arange(low * _ENTRIES_A_UNIT, high * _ENTRIES_A_UNIT + 1) / _ENTRIES_A_UNIT
-    place = x * _ENTRIES_A_UNIT + (0.5 - low * _ENTRIES_A_UNIT)
-    entry = place.astype(unsigned(len(points).bit_length()))
-    rest = x - (entry + low * _ENTRIES_A_UNIT).astype(f32) * (1 / _ENTRIES_A_UNIT)
-    cubic = 1 + rest * (1 + rest * (0.5 + rest * (1 / 6)))
-    return take(as_tensor(np.exp(points), "exponential"), entry) * cubic
-
-
 def _sigmoid(x: Any) -> Any:
-    return 1 / (1 + exponential(-x))
+    return 1 / (1 + _exponential(-x))
+
+
+def _exponential(x: Any) -> Any:
+    """A table's entries stay finite."""
+    return np.exp(x if isinstance(x, Tensor) else np.clip(x, *_EXPONENTS))
+
+
+def _erf(x: Any) -> Any:
+    return erf(x) if isinstance(x, Tensor) else error_function(x)
 
 
 def _magnitude(x: Value) -> Value:
@@ -76,7 +70,7 @@ def _above(x: Value, threshold: float) -> Value:
 
 
 def _elu(x: Value, alpha: float) -> Value:
-    tail = Step(lambda y: alpha * (exponential(np.minimum(y, 0)) - 1), reach=_TAIL)
+    tail = Step(lambda y: alpha * (_exponential(np.minimum(y, 0)) - 1), reach=_TAIL)
     rising = centred(clipped(x, low=0.0))
     excess = max(0, _FINEST_BESIDE_TABLE - int(np.frexp(rising.scale.max())[1]))
     rising = narrowed(rising, max(1, bits_of(rising.tensor) - excess))
@@ -85,13 +79,39 @@ def _elu(x: Value, alpha: float) -> Value:
 
 STEPS = {
     "Abs": Step(np.abs, rises=False, on_integers=_magnitude),
-    "Exp": Step(exponential),
+    "Exp": Step(_exponential),
     "Sigmoid": Step(_sigmoid, reach=12),
-    "Tanh": Step(lambda x: 2 * _sigmoid(2 * x) - 1, reach=6),
+    "Tanh": Step(np.tanh, reach=6),
+    "Erf": Step(_erf, reach=4),
     "HardSwish": Step(
         lambda x: x * np.clip(x * (1 / 6) + 0.5, 0, 1), rises=False, on_integers=_hard_swish
     ),
 }
+ON_FLOATS: dict[str, Callable[[Any], Any]] = {
+    "Log": np.log,
+    "Sqrt": np.sqrt,
+    "Reciprocal": lambda x: 1 / x,
+    "Sin": np.sin,
+    "Cos": np.cos,
+}
+"""These have no table: it would need a domain, or a period."""
+
+
+def on_floats(layer: Layer) -> Value:
+    x = layer.real()
+    require(x.is_float, "it is supported only on floats")
+    return stepped(x, Step(ON_FLOATS[layer.kind]))
+
+
+def gelu(layer: Layer) -> Value:
+    def exact(x: Any) -> Any:
+        return x * (0.5 + 0.5 * _erf(x * 0.5**0.5))
+
+    def by_tanh(x: Any) -> Any:
+        return x * (0.5 + 0.5 * np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x)))
+
+    function = exact if layer.choice("approximate", "none", "tanh") == "none" else by_tanh
+    return stepped(layer.real(), Step(function, rises=False))
 
 
 def plain(layer: Layer) -> Value:
@@ -106,11 +126,12 @@ def plain(layer: Layer) -> Value:
 
 
 def power(layer: Layer) -> Value:
-    exponents = np.unique(layer.constant(1)).tolist()
-    is_small = len(exponents) == 1 and exponents[0] in range(1, _MOST_EXPONENT + 1)
-    require(is_small, f"it needs one whole exponent from 1 to {_MOST_EXPONENT}")
-    x, _ = with_constant(layer.real(), layer.constant(1))
-    return reduce(product, [x] * int(exponents[0]))
+    x, streamed = with_constant(layer.real(), layer.constant(1))
+    exponents = np.unique(streamed).tolist()
+    if len(exponents) == 1 and exponents[0] in range(1, _MOST_EXPONENT + 1):
+        return reduce(product, [x] * int(exponents[0]))
+    require(x.is_float, f"on integers it needs one whole exponent from 1 to {_MOST_EXPONENT}")
+    return x.holding(x.tensor ** streamed.astype(FLOAT))
 
 
 def negate(layer: Layer) -> Value:
@@ -149,7 +170,7 @@ def elu(layer: Layer) -> Value:
     """Also `Selu`."""
     is_selu = layer.kind == "Selu"
     alpha = layer.attribute("alpha", 1.6732631921768188 if is_selu else 1.0)
-    step = Step(lambda x: np.where(x < 0, alpha * (exponential(x) - 1), x), rises=alpha >= 0)
+    step = Step(lambda x: np.where(x < 0, alpha * (_exponential(x) - 1), x), rises=alpha >= 0)
     step = step._replace(on_integers=lambda x: _elu(x, alpha))
     gain = layer.attribute("gamma", 1.0507010221481323) if is_selu else 1.0
     return scaled(stepped(layer.real(), step), gain)

@@ -11,6 +11,7 @@ from laksa_hls.frontend.onnx import (
     weighted,
 )
 from laksa_hls.frontend.onnx.layer import Layer, Operand
+from laksa_hls.frontend.onnx.normalization import layer_normalization
 from laksa_hls.frontend.onnx.resize import resize
 from laksa_hls.frontend.onnx.softmax import softmax
 from laksa_hls.frontend.onnx.values import Value
@@ -57,7 +58,10 @@ OPERATORS: dict[str, Operator] = {
     "Div": arithmetic.divide,
     **dict.fromkeys(("Max", "Min"), arithmetic.extreme),
     "BatchNormalization": arithmetic.batch_normalization,
+    "LayerNormalization": layer_normalization,
     **dict.fromkeys(activations.STEPS, activations.plain),
+    **dict.fromkeys(activations.ON_FLOATS, activations.on_floats),
+    "Gelu": activations.gelu,
     "Pow": activations.power,
     "Neg": activations.negate,
     "Relu": activations.relu,

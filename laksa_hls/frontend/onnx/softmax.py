@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from laksa_hls.frontend.onnx.activations import exponential
 from laksa_hls.frontend.onnx.integers import bits_of, linear, summed, whole
 from laksa_hls.frontend.onnx.layer import Layer
 from laksa_hls.frontend.onnx.layout import arranged, own_order, restored
@@ -29,7 +28,7 @@ def softmax(layer: Layer) -> Value:
         axes = (order.index(layer.axis(x.ndim, -1)),)
     x = linear(arranged(x, order), range(x.ndim))
     if x.is_float:
-        powers = exponential(x.tensor - x.tensor.max(axes, keepdims=True))
+        powers = np.exp(x.tensor - x.tensor.max(axes, keepdims=True))
         return restored(x.holding(powers / powers.sum(axes, keepdims=True)), order)
     x, count = summed(x), math.prod(x.shape[axis] for axis in axes)
     bits = _FINE_BITS if layer.is_quantized_later else _BITS + max(0, count.bit_length() - 4)

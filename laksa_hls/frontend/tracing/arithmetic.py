@@ -137,9 +137,11 @@ def power(x: Operand, y: Operand) -> Tensor:
     base = base if base.dtype.fixed else counted(promoted(base, y)[0])
     exponent = None if given.dtype.fixed else given.node.number
     if exponent is None or np.ndim(y) or exponent < 0 or exponent % 1:
+        if base.dtype == f32:
+            return elementwise(applying(math.PowFOp), [base, astype(y, f32)], None)
         raise InputError(
             "an exponent must be one constant whole number, and not negative",
-            hint="use `sqrt`, `1 << x`, or a table for `ops.take`",
+            hint="use `1 << x` or a table for `ops.take`, or convert the base to f32",
         )
     if exponent < 2:
         return base if exponent else where(np.ones(base.shape, bool), 1, base)

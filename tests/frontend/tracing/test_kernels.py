@@ -147,7 +147,7 @@ WIDE = "more than 64 bits"
         (lambda x: [1, 2][x[0]], "cannot become a number"),
         (assign, "must not depend on data"),
         (accumulate, "a = a + x"),
-        (lambda x: np.exp(x), "`exp` is not supported"),
+        (lambda x: np.arctan(x), "`arctan` is not supported"),
         (lambda x: np.cumsum(x), "`cumsum` is not supported"),
         (lambda x: np.add.reduce(x), "`add.reduce` is not supported"),
         (lambda x: x.sum(out=TABLE), "an array cannot store a tensor"),

@@ -8,6 +8,7 @@ from laksa_hls.backends.hls.expressions import fixed_type, scalar_type
 from laksa_hls.backends.hls.structured import expressions as cpp
 from laksa_hls.backends.hls.structured.expressions import FLOAT, Expression
 from laksa_hls.datapath.exact import Range, result_range
+from laksa_hls.dialects.arith import FUNCTIONS
 from laksa_hls.dialects.lanes import Lanes
 from laksa_hls.fixed_point import Conversion
 from laksa_hls.lowering.scalars import ScalarOp
@@ -23,6 +24,7 @@ _BOUND_CALLS = {
 _FLOAT_CALLS = {
     "fma": ("fmaf", "sum"),
     "sqrt": ("sqrtf", "root"),
+    "rsqrt": ("rsqrt", "inverse_root"),
     "absf": ("fabsf", "size"),
     **{name: (f"{name}f", "rounded") for name in ("floor", "ceil", "trunc", "round")},
     "roundeven": ("rintf", "rounded"),
@@ -31,6 +33,7 @@ _FLOAT_CALLS = {
     "maxnumf": ("maximum_number", "greatest"),
     "minnumf": ("minimum_number", "least"),
 }
+FUNCTION_NAMES = {name: "pow" if "pow" in name else name for name in FUNCTIONS}
 _OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 
 
@@ -137,6 +140,12 @@ def _float(op: ScalarOp, operands: list[Expression], on_dsp: bool) -> Expression
         function, role = _BOUND_CALLS[name]
         function += f"<Flushing<{core}>>" if op.flushes else f"<{core}>"
         return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
+    if name in FUNCTION_NAMES:
+        if name == "fpowi":
+            operands[1] = _float(op._replace(name="sitofp", flushes=False), operands[1:], on_dsp)
+        return cpp.call(f"{FUNCTION_NAMES[name]}<{core}>", operands, FLOAT, "float")._replace(
+            role=f"{name}_value"
+        )
     if op.flushes:
         result = _float(op._replace(flushes=False), list(map(flushed, operands)), on_dsp)
         return flushed(result) if name in ("divf", "fma") else result

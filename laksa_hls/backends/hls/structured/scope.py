@@ -15,7 +15,7 @@ LIBRARY = frozenset(
     fabsf flush fmaf frames from_bits from_raw from_slots inside into_slots leading_zeros magnitude
     max maximum maximum_number min minimum minimum_number modulo multiply place_rows receive regroup
     remainder_of send splat sqrtf subtract to_bits to_raw to_signed to_unsigned
-    ceilf floorf rintf roundf truncf
+    ceilf floorf rintf roundf truncf cos erf exp exp2 log log2 pow rsqrt sin tanh
     """.split()  # noqa: SIM905
 )
 """The names that a process may need from outside itself."""
