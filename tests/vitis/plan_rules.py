@@ -23,7 +23,7 @@ def each_channel_has_the_depth_and_storage_of_the_plan(kernel):
 
 def products_take_dsps_in_just_the_processes_that_have_them(kernel):
     """Vitis, like the plan, divides by a constant with a product."""
-    on_dsps = re.compile(r"multiply<DSP>|PackedSums<|impl=dsp")
+    on_dsps = re.compile(r"(multiply|exp2?|log2?|pow|sin|cos|tanh|erf)<DSP>|PackedSums<|impl=dsp")
     for process, function in _processes(kernel):
         code, is_planned = text(function.node), process["resources"]["dsp"] > 0
         divides = is_planned and re.search(r" [/%] \d|\b(divide|remainder|modulo)\w*\(", code)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.backends.cpp_cases import CASES as PRINTING
 from tests.compiling import kernel_path, long_if
+from tests.float_cores import core_text
 from tests.lowering.graph_cases import CASES as GRAPHS
 from tests.lowering.loop_cases import CASES as LOOPS
 from tests.manual import ROOT
@@ -44,6 +45,7 @@ EDGES = {
     "fixed point": (CONVERSION, {}),
     "parameters and video": (scaled(), {"framing": "video"}),
     "run-time sizes": (offset_sum(20, 30), {}),
+    "float functions": (core_text("powf", 16), {}),
     "one beat": (SUM.replace("N", "4"), {}),
     "widest ports": (SUM.replace("N", "2048"), {"port_bits": 4096}),
     "wide token": (WIDE_TOKEN, {}),
