@@ -18,7 +18,8 @@ def checked_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
-def raise_any(refusals: Sequence[Note], noun: str, hint: str) -> None:
-    if refusals:
-        count = f"{len(refusals)} {noun}{'s' * (len(refusals) > 1)}"
-        raise InputError(f"{count} of the model cannot be compiled", notes=refusals, hint=hint)
+def raise_any(refusals: Sequence[Note], noun: str, hint: str, count: int = 0) -> None:
+    """`count` is that of the nodes, where a note may be about several."""
+    if count := count or len(refusals):
+        nodes = f"{count} {noun}{'s' * (count > 1)}"
+        raise InputError(f"{nodes} of the model cannot be compiled", notes=refusals, hint=hint)

@@ -1,7 +1,6 @@
 """Nearest and linear resizing, one axis at a time."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from laksa_hls.frontend.onnx.layer import Layer
 from laksa_hls.frontend.onnx.layout import along, arranged, own_order, restored
 from laksa_hls.frontend.onnx.values import FLOAT, Value, row_major, value_of
 from laksa_hls.frontend.refusals import checked_axis, require
+from laksa_hls.frontend.resampling import blended, picked
 from laksa_hls.quantizers import Array
 
 _NEAREST: dict[str, Callable[[Array], Array]] = {
@@ -74,25 +74,16 @@ def _sources(transform: str, old: int, size: int, scale: float) -> Array:
     return (places + 0.5) / scale - 0.5 + shift
 
 
-def _picked(y: Any, axis: int, sources: Array) -> Any:
-    repeats = max(1, len(sources) // y.shape[axis])
-    if np.array_equal(sources, np.repeat(np.arange(y.shape[axis]), repeats)):
-        return np.repeat(y, repeats, axis)
-    return np.take(y, sources, axis)
-
-
 def _interpolated(x: Value, axis: int, places: Array) -> Value:
     below, above = whole(np.floor(places)), whole(np.ceil(places))
     if np.array_equal(below, above):
-        return along(x, axis, lambda y, own: _picked(y, own, below))
+        return along(x, axis, lambda y, own: picked(y, own, below))
     order = own_order(x)
     own = order.index(axis)
     x = linear(arranged(x, order), [own])
-    first, second = (_picked(x.tensor, own, sources) for sources in (below, above))
-    shares = (places - below).reshape(-1, *[1] * (x.ndim - 1 - own))
+    shares = places - below
     if x.is_float:
-        return restored(value_of(first * (1 - shares) + second * shares), order)
+        return restored(value_of(blended(x.tensor, own, below, above, shares, 1)), order)
     bits = fraction_bits([shares])
-    shares = whole(np.ldexp(shares, bits))
-    mixed = first * ((1 << bits) - shares) + second * shares
+    mixed = blended(x.tensor, own, below, above, whole(np.ldexp(shares, bits)), 1 << bits)
     return restored(value_of(mixed, np.ldexp(x.scale, -bits), x.offset), order)

@@ -32,6 +32,7 @@ from laksa_hls.frontend.onnx.layout import arranged, channels_last, is_in_order,
 from laksa_hls.frontend.onnx.movement import cut
 from laksa_hls.frontend.onnx.values import Value, scaled, value_of
 from laksa_hls.frontend.refusals import require
+from laksa_hls.frontend.resampling import Phases
 from laksa_hls.frontend.tracing.dtypes import signed
 from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
 from laksa_hls.frontend.tracing.windows import Window, conv1d, conv2d
@@ -50,7 +51,6 @@ def convolution(layer: Layer) -> Value:
 
 
 def transposed_convolution(layer: Layer) -> Value:
-    """A plain convolution gives all phases of the stride as channels, so no product is by a gap."""
     x, given, groups = _image(layer), layer.constant(1), layer.attribute("group", 1)
     window, sizes = _window(layer, given), x.shape[1:-1]
     rank, strides, reaches = len(sizes), np.array(window.strides), np.array(window.reaches)
@@ -61,26 +61,15 @@ def transposed_convolution(layer: Layer) -> Value:
     if wanted:  # What no input reaches goes behind.
         before, behind = np.where(totals < 0, 0, before), np.where(totals < 0, totals, behind)
 
-    taps = -(-reaches // strides)
-    spread = np.zeros((*given.shape[:2], *(taps * strides)))
-    spread[:, :, *map(slice, [0] * rank, window.reaches, window.dilations)] = given
-    # (group, input, output, tap, phase, ...) to (group, output, phases, input, taps)
-    split = spread.reshape(groups, -1, given.shape[1], *np.stack([taps, strides], 1).flat)
-    split = split.transpose(0, 2, *range(4, 3 + 2 * rank, 2), 1, *range(3, 3 + 2 * rank, 2))
-    weights = np.flip(split.reshape(-1, len(given) // groups, *taps), tuple(range(2, 2 + rank)))
-
-    first = np.minimum(before // strides, taps - 1)
-    last = (full - behind - 1) // strides
-    sides = zip((taps - 1 - first).tolist(), np.maximum(last + 1 - sizes, 0).tolist(), strict=True)
-    plain = Window(window.axes, tuple(taps.tolist()), (1,) * rank, (1,) * rank)
-    y = _convolve(layer, x, weights, plain, [(0, 0), *sides, (0, 0)])
+    phases = Phases.of(given, groups, window, sizes, before, full - behind)
+    plain = Window(window.axes, phases.weights.shape[2:], (1,) * rank, (1,) * rank)
+    y = _convolve(layer, x, phases.weights, plain, [(0, 0), *phases.widths, (0, 0)])
     batch, _, *counts = y.shape
     woven = [0, 1, *(axis for n in range(rank) for axis in (2 + rank + n, 2 + n))]
     y = y.viewed(lambda p: p.reshape(batch, -1, *strides, *counts).transpose(woven))
     y = y.viewed(lambda p: p.reshape(batch, -1, *(counts * strides)))
-    kept = np.stack([before, full - behind]) - first * strides
-    for axis, (start, stop) in enumerate(kept.T.tolist(), 2):
-        y = cut(y, axis, slice(start, stop))
+    for axis, part in enumerate(phases.kept, 2):
+        y = cut(y, axis, part)
     return _biased(layer, y)
 
 

@@ -1,1 +1,1 @@
-"""Imports quantized TFLite models, with the arithmetic of LiteRT's reference kernels."""
+"""Imports TFLite models, with the arithmetic of LiteRT's reference kernels."""

@@ -1,4 +1,4 @@
-"""Functions of one 8-bit value. Each is worked out for all 256, the way LiteRT does it."""
+"""Functions of one quantized value. On 8 bits, each is worked out for all 256 at import."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.frontend.lines import Term, fit_line
 from laksa_hls.frontend.refusals import require
+from laksa_hls.frontend.tflite.curves import POINT, table_logistic, table_tanh
 from laksa_hls.frontend.tflite.fixed_point import (
     Factor,
     high_product,
     multiply,
     nearest,
+    power_of_two,
     shift_rounding,
 )
 from laksa_hls.frontend.tflite.layer import Clamp, Layer, Quantization, Value
@@ -21,6 +23,7 @@ from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
 
 _Floats = NDArray[np.float32]
+_Function = Callable[[Value], Value]
 
 
 def apply_table(value: Value, given: Quantization, table: Integers, clamp: Clamp) -> Value:
@@ -36,23 +39,37 @@ def apply_table(value: Value, given: Quantization, table: Integers, clamp: Clamp
     return take(as_tensor(np.roll(table, given.low), "activation"), value.astype(u8))
 
 
+def _apply(value: Value, given: Quantization, function: _Function, clamp: Clamp) -> Value:
+    """Clamps what `function` gives. On 16 bits, arithmetic is smaller than a table."""
+    if given.bits > 8:
+        return function(value).clip(clamp.low, clamp.high)
+    return apply_table(value, given, function(given.values), clamp)
+
+
 def quantize(layer: Layer) -> Value:
-    given, result = layer.quantization(), layer.result
-    table = _rescaled(layer) + result.zero_point
-    return apply_table(layer.any_value(), given, table, result.clamp())
+    return _apply(layer.any_value(), layer.quantization(), _rescaling(layer), layer.clamp)
 
 
 def relu(layer: Layer) -> Value:
-    given, result = layer.quantization(), layer.result
-    table = _rescaled(layer) + result.zero_point
-    return apply_table(layer.value(), given, table, result.clamp(layer.operator.kind))
+    clamp = layer.result.clamp(layer.operator.kind)
+    return _apply(layer.value(), layer.quantization(), _rescaling(layer), clamp)
 
 
 def leaky_relu(layer: Layer) -> Value:
-    given, alpha = layer.quantization(), layer.options["alpha"]
-    below = _rescaled(layer, alpha)
-    above = _rescaled(layer)
-    return _look_up(layer, np.where(given.values < given.zero_point, below, above))
+    given = layer.quantization()
+    below, above = _rescaling(layer, layer.options["alpha"]), _rescaling(layer)
+
+    def leaky(x: Value) -> Value:
+        return np.where(x < given.zero_point, below(x), above(x))
+
+    return _apply(layer.value(), given, leaky, layer.clamp)
+
+
+def wide_curve(layer: Layer) -> Tensor:
+    """LOGISTIC and TANH on 16 bits."""
+    require(power_of_two(float(layer.result.scale)) == -POINT, "its result needs the scale 1/32768")
+    curve = table_tanh if layer.operator.kind == "TANH" else table_logistic
+    return curve(layer.tensor(), float(layer.quantization().scale))
 
 
 def logistic(layer: Layer) -> Value:
@@ -83,19 +100,25 @@ def hard_swish(layer: Layer) -> Value:
 
 
 def _split_16(real: np.float32) -> tuple[int, int]:
-    multiplier, shift = map(int, Factor.of(real))
-    return min((multiplier + (1 << 15)) >> 16, (1 << 15) - 1), 31 - shift
+    multiplier, shift = map(int, Factor.of(real).shortened())
+    return multiplier, 15 - shift
 
 
 def _saturated(value: Integers) -> Integers:
     return np.clip(value, -(1 << 15), (1 << 15) - 1)
 
 
-def _rescaled(layer: Layer, gain: float = 1) -> Integers:
-    given = layer.quantization()
-    real = float(given.scale) * gain / float(layer.result.scale)
-    require(abs(real) < 2**22, "its scales are too far apart for 32-bit arithmetic")
-    return multiply(given.values - given.zero_point, Factor.of(real))
+def _rescaling(layer: Layer, gain: float = 1) -> _Function:
+    given, result = layer.quantization(), layer.result
+    real = float(given.scale) * abs(gain) / float(result.scale)
+    require(real < 1 << (30 - given.bits), "its scales are too far apart for 32-bit arithmetic")
+
+    def rescaled(x: Value) -> Value:
+        centred = x - given.zero_point
+        scaled = centred if real == 1 else multiply(centred, Factor.of(real))
+        return (-scaled if gain < 0 else scaled) + result.zero_point
+
+    return rescaled
 
 
 def _sampled(layer: Layer, curve: Callable[[_Floats], _Floats]) -> Value:

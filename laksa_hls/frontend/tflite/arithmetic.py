@@ -7,33 +7,39 @@ import numpy as np
 from laksa_hls.frontend.lines import Term, fit_line
 from laksa_hls.frontend.refusals import require
 from laksa_hls.frontend.tflite.activations import apply_table
-from laksa_hls.frontend.tflite.fixed_point import Factor, multiply
+from laksa_hls.frontend.tflite.fixed_point import Factor, multiply, power_of_two, shift_rounding
 from laksa_hls.frontend.tflite.layer import Layer, Quantization, Value, checked_shape
 from laksa_hls.frontend.tflite.rescaling import rescale_twice
 from laksa_hls.frontend.tracing.elementwise import maximum, minimum
 from laksa_hls.frontend.tracing.tensor import Tensor
 
-_HEADROOM = 20
-"""The fraction bits that LiteRT gives the terms of a sum."""
+_HEADROOM = {8: 20, 16: 15}
+"""The fraction bits that LiteRT gives the terms of a sum, by the bits that they have."""
 
 
 def add(layer: Layer) -> Value:
-    values, clamp = _operands(layer), layer.clamp
+    values, clamp = operands(layer), layer.clamp
     a, b = layer.quantization(0), layer.quantization(1)
     sign = -1 if layer.operator.kind == "SUB" else 1
+    if a.bits > 8 and layer.options["pot_scale_int16"] and (shifts := _shifts(layer)):
+        x, y = map(shift_rounding, values, shifts)
+        return (x + sign * y).clip(clamp.low, clamp.high)
+    headroom = _HEADROOM[a.bits]
     common, scale = 2 * float(max(a.scale, b.scale)), float(layer.result.scale)
-    require(common / scale < 1 << _HEADROOM, "its scales are too far apart for 32-bit arithmetic")
+    require(common / scale < 1 << headroom, "its scales are too far apart for 32-bit arithmetic")
 
     def term(value: Value, given: Quantization) -> Value:
         factor = Factor.of(float(given.scale) / common)
-        return multiply((value - given.zero_point) << _HEADROOM, factor)
+        return multiply((value - given.zero_point) << headroom, factor)
 
     def exact(x: Value, y: Value) -> Value:
         total = term(x, a) + sign * term(y, b)
-        return multiply(total, Factor.of(common / scale / (1 << _HEADROOM))) + clamp.zero_point
+        return multiply(total, Factor.of(common / scale / (1 << headroom))) + clamp.zero_point
 
     if (result := _with_scalar(layer, values, exact)) is not None:
         return result
+    if a.bits > 8:
+        return exact(*values).clip(clamp.low, clamp.high)
     xs, ys = (grid.ravel() for grid in np.meshgrid(a.values, b.values))
     terms = [
         Term(xs, a.zero_point, float(a.scale) / scale),
@@ -43,8 +49,20 @@ def add(layer: Layer) -> Value:
     return (line or exact)(*values).clip(clamp.low, clamp.high)
 
 
+def _shifts(layer: Layer) -> list[int]:
+    """From each term to the sum, if all their scales are powers of two."""
+    sides = layer.quantization(0), layer.quantization(1), layer.result
+    powers = [power for side in sides if (power := power_of_two(float(side.scale))) is not None]
+    if len(powers) < len(sides):
+        return []
+    shifts = [powers[-1] - power for power in powers[:-1]]
+    require(min(shifts) == 0, "with `pot_scale_int16`, the coarser input needs the result's scale")
+    require(max(shifts) < 16, "its scales are too far apart for 16-bit arithmetic")
+    return shifts
+
+
 def product(layer: Layer) -> Value:
-    values, a, b = _operands(layer), layer.quantization(0), layer.quantization(1)
+    values, a, b = operands(layer), layer.quantization(0), layer.quantization(1)
     real, clamp = float(a.scale) * float(b.scale) / float(layer.result.scale), layer.clamp
     require(real < 1 << 15, "its scales are too far apart for 32-bit arithmetic")
     factor = Factor.of(real)
@@ -62,10 +80,10 @@ def product(layer: Layer) -> Value:
 def extreme(layer: Layer) -> Value:
     for position in (0, 1):
         layer.require_same_scale(position)
-    return (maximum if layer.operator.kind == "MAXIMUM" else minimum)(*_operands(layer))
+    return (maximum if layer.operator.kind == "MAXIMUM" else minimum)(*operands(layer))
 
 
-def _operands(layer: Layer) -> tuple[Value, Value]:
+def operands(layer: Layer) -> tuple[Value, Value]:
     x, y = layer.value(0), layer.value(1)
     require(isinstance(x, Tensor) or isinstance(y, Tensor), "both of its inputs are constant")
     rank = max(x.ndim, y.ndim)
@@ -81,9 +99,9 @@ def _operands(layer: Layer) -> tuple[Value, Value]:
 def _with_scalar(
     layer: Layer, values: tuple[Value, Value], exact: Callable[[Value, Value], Value]
 ) -> Value | None:
-    """If one input is a single constant, the result is a function of the other."""
+    """If one input is a single constant, the result is a table of the other's 8 bits."""
     for place, (value, other) in enumerate((values, values[::-1])):
-        if not isinstance(other, Tensor) and other.size == 1:
+        if not isinstance(other, Tensor) and other.size == 1 and layer.result.bits == 8:
             given = layer.quantization(place)
             arguments = given.values, other.item()
             table = exact(*(arguments[::-1] if place else arguments))

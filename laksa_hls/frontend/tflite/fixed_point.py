@@ -1,14 +1,18 @@
 """LiteRT's fixed-point arithmetic, in exact operators that arrays and traced tensors share."""
 
 import math
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.errors import InputError
+from laksa_hls.frontend.tracing.dtypes import signed, unsigned
+from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.quantization import fixed_point
+from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
 
 Exact = TypeVar("Exact", bound=Any)
 """An array of int64, or a traced tensor."""
@@ -27,6 +31,17 @@ class Factor(NamedTuple):
             raise InputError("its scales are too far apart for 32-bit arithmetic")
         multiplier, shift = fixed_point(abs(reals))
         return Factor(np.where(reals < 0, -multiplier, multiplier), shift)
+
+    def shortened(self) -> "Factor":
+        """With a multiplier of 15 bits."""
+        multiplier = np.minimum((self.multiplier + (1 << 15)) >> 16, (1 << 15) - 1)
+        return Factor(multiplier, self.shift - 16)
+
+
+def power_of_two(scale: float) -> int | None:
+    """The exponent, if LiteRT takes `scale` for such a power."""
+    exponent = np.float32(math.log(scale)) * (1 / np.float32(math.log(2)))
+    return round(exponent) if abs(exponent - round(exponent)) < np.float32(1e-3) else None
 
 
 def nearest(real: ArrayLike) -> Integers:
@@ -54,21 +69,47 @@ def multiply(value: Exact, factor: Factor) -> Exact:
     return shift_rounding(product, int(factor.shift) + left - 31)
 
 
-def exponential(value: Integers) -> Integers:
-    """From 26 fraction bits, at most 0, to 31: a series on the last quarter, and then factors."""
-    quarter = 1 << 24
-    rest = (value & (quarter - 1)) - quarter
-    x = (rest << 5) + (1 << 28)
-    square = high_product(x, x)
-    tail = shift_rounding(high_product(square, square), 2) + high_product(square, x)
-    series = x + shift_rounding(high_product(tail, _fraction(1 / 3)) + square, 1)
-    centre = _fraction(math.exp(-1 / 8))
-    result = centre + high_product(series, centre)
-    for bit in range(7):
-        factor = _fraction(math.exp(-(2.0**bit) / 4))
-        result = np.where((rest - value) & (quarter << bit), high_product(result, factor), result)
-    return np.where(value == 0, (1 << 31) - 1, result)
+def exponential(value: Exact, fraction: int = 26, point: int = 31) -> Exact:
+    """From `fraction` bits, at most 0, to `point`: a series on the last quarter, then factors."""
+    quarter = 1 << (fraction - 2)
+    rest, quarters = value & (quarter - 1), ~value >> (fraction - 2)
+    result: Any
+    if isinstance(rest, Tensor):
+        table = _series(np.arange(-quarter, 0) << (point - fraction), point)
+        result = take(as_tensor(table, "last_quarter"), rest)
+    else:
+        result = _series((rest - quarter) << (point - fraction), point)
+    for bit in range(min(point - fraction + 2, 7)):
+        factor = _constant(math.exp(-(2.0**bit) / 4), point)
+        result = np.where(quarters & (1 << bit), high_product(result, factor, point), result)
+    if point - fraction > 5:
+        result = np.where(value < -32 << fraction, 0, result)
+    return cast(Exact, np.where(value == 0, (1 << point) - 1, result))
 
 
-def _fraction(real: float) -> int:
-    return round(real * 2**31)
+def _series(value: Integers, point: int) -> Integers:
+    """The exponential from -1/4 to 0, about its middle."""
+    x = value + (1 << (point - 3))
+    square = high_product(x, x, point)
+    tail = shift_rounding(high_product(square, square, point), 2) + high_product(square, x, point)
+    series = x + shift_rounding(high_product(tail, _constant(1 / 3, point), point) + square, 1)
+    centre = _constant(math.exp(-1 / 8), point)
+    return np.minimum(centre + high_product(series, centre, point), (1 << point) - 1)
+
+
+def reciprocal(half: Tensor, point: int, error_bits: Sequence[int]) -> Tensor:
+    """`1 / half`, for a `half` from 0.5 to 1, with two fraction bits fewer than its `point`.
+
+    The first estimate is within 1/17, and each of Newton's steps about squares that.
+    """
+    slope, offset = (_constant(real / 17, point - 2) for real in (32, 48))
+    estimate = high_product(half, -slope, point) + offset
+    for bits in error_bits:
+        estimate = estimate.astype(unsigned(point))
+        error = ((1 << (point - 2)) - high_product(half, estimate, point)).astype(signed(bits))
+        estimate = estimate + (high_product(estimate, error, point) << 2)
+    return estimate.astype(unsigned(point))
+
+
+def _constant(real: float, point: int) -> int:
+    return round(math.ldexp(real, point))

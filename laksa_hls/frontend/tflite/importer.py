@@ -1,5 +1,6 @@
 """Traces a model's operators in order, and gathers every reason why it cannot be compiled."""
 
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from laksa_hls.errors import InputError, Location, Note
 from laksa_hls.frontend.refusals import raise_any, require
 from laksa_hls.frontend.tflite.dilation import restore_dilations
 from laksa_hls.frontend.tflite.layer import (
+    INDEX_TYPES,
     QUANTIZED_TYPES,
     Layer,
     Quantization,
@@ -17,46 +19,35 @@ from laksa_hls.frontend.tflite.layer import (
 )
 from laksa_hls.frontend.tflite.model import Model, Operand, Operator
 from laksa_hls.frontend.tflite.names import node_names, port_name
-from laksa_hls.frontend.tflite.operators import OPERATORS
+from laksa_hls.frontend.tflite.operators import OPERATORS, data_type
 from laksa_hls.frontend.tflite.reader import read_model
 from laksa_hls.frontend.tracing.calls import on_values
-from laksa_hls.frontend.tracing.dtypes import i8, u8
+from laksa_hls.frontend.tracing.dtypes import f32, i8, i16, u8
 from laksa_hls.frontend.tracing.tensor import Tensor
 from laksa_hls.frontend.tracing.trace import Trace
 from laksa_hls.quantizers import Boundary, Quantizer
 
-_ELEMENT_TYPES = {"int8": i8, "uint8": u8}
-_INDEX_TYPES = ("int32", "int64")
+_ELEMENT_TYPES = {"int8": i8, "uint8": u8, "int16": i16, "float32": f32}
+_KNOWN_TYPES = (*_ELEMENT_TYPES, *INDEX_TYPES, "float16")
 _ONLY_IN_PLACES = {
-    "DEQUANTIZE": "floats are supported only as the model's inputs and outputs",
-    "SPACE_TO_BATCH_ND": "this is supported only ahead of a convolution that it dilates",
-    "BATCH_TO_SPACE_ND": "this is supported only behind a convolution that it dilates",
+    "SPACE_TO_BATCH_ND": "is supported only ahead of a convolution that it dilates",
+    "BATCH_TO_SPACE_ND": "is supported only behind a convolution that it dilates",
 }
-_QUANTIZE = (
-    "quantize it first, to int8 throughout: give the converter a representative dataset "
-    "and `TFLITE_BUILTINS_INT8`, as docs/models.md shows"
+_HINT = "docs/models.md lists what is supported, and how to quantize a model"
+_HYBRID_HINT = (
+    "only the model's weights are quantized; give the converter a representative dataset, as "
+    "docs/models.md shows, or turn its optimizations off"
 )
 
 
 def import_tflite(path: Path) -> tuple[ModuleOp, list[Boundary]]:
     model, location = restore_dilations(read_model(path)), Location(str(path))
     try:
-        _require_quantized(model)
         with on_values():
             importer = _Importer(model, Trace(path.stem, location))
             return importer.module(), importer.boundaries
     except InputError as error:
         raise InputError(error.message, location, notes=error.notes, hint=error.hint) from None
-
-
-def _require_quantized(model: Model) -> None:
-    results = [operand for operator in model.operators for operand in operator.outputs]
-    types = {operand.type for operand in (*model.inputs, *results)}
-    if "float32" in types and types.isdisjoint([*QUANTIZED_TYPES, "int16"]):
-        read = (operand for operator in model.operators for operand in operator.inputs)
-        hybrid = any(operand and operand.type in QUANTIZED_TYPES for operand in read)
-        kind = "only its weights are quantized" if hybrid else "it is not quantized"
-        raise InputError(f"the model computes in floating point: {kind}", hint=_QUANTIZE)
 
 
 class _Importer:
@@ -74,22 +65,14 @@ class _Importer:
         exits = [self._exit(operand) for operand in model.outputs]
         for position, (operand, entry) in enumerate(zip(model.inputs, entries, strict=True)):
             port = entry.outputs[0] if entry else operand
-            self._add_input(port_name(model, operand, f"input{position}"), operand, port)
-
-        refusals = []
-        for operator, name in node_names(model).items():
-            if operator in entries or operator in exits:
-                continue
-            results = (_brief(result.name) for result in operator.outputs[:1])
-            origin = " ".join([operator.kind, *results])
             try:
-                with self._trace.node(name, origin):
-                    self._translate(operator)
+                self._add_input(port_name(model, operand, f"input{position}"), operand, port)
             except InputError as error:
-                refusals.append(Note(error.message))
-                self._stand_in_for(operator, name)
-        hint = "docs/models.md lists what is supported, and how to quantize a model"
-        raise_any(refusals, "operation", hint)
+                # It must not hide what else the model lacks.
+                notes = _notes(_lacking(model))
+                raise InputError(error.message, notes=notes, hint=error.hint) from None
+
+        self._translate_all({*entries, *exits})
         require(model.subgraphs == 1, f"the model has {model.subgraphs} subgraphs, not one")
 
         for position, (operand, last) in enumerate(zip(model.outputs, exits, strict=True)):
@@ -98,16 +81,41 @@ class _Importer:
             self.boundaries.append(Boundary(np.dtype(operand.type)))
         return self._trace.module()
 
+    def _translate_all(self, at_ports: Container[Operator | None]) -> None:
+        """Names each operator that is lacking once, with its nodes, and then any other fault."""
+        faults: list[Note] = []
+        for operator, name in node_names(self._model).items():
+            if operator in at_ports:
+                continue
+            if _lack(operator):
+                self._stand_in_for(operator, name)
+                continue
+            results = (_brief(result.name) for result in operator.outputs[:1])
+            try:
+                with self._trace.node(name, " ".join([operator.kind, *results])):
+                    self._translate(operator)
+            except InputError as error:
+                faults.append(Note(error.message))
+                self._stand_in_for(operator, name)
+        lacking = _lacking(self._model)
+        hint = _HYBRID_HINT if any(" weights " in lack for lack in lacking) else _HINT
+        count = sum(map(len, lacking.values())) + len(faults)
+        raise_any(_notes(lacking) + faults, "operation", hint, count)
+
     def _entry(self, operand: Operand) -> Operator | None:
         """The operator that quantizes a float input, if nothing else reads that."""
-        readers = [operator for operator in self._model.operators if operand in operator.inputs]
-        alone = operand.type == "float32" and len(readers) == 1
+        readers = self._readers(operand)
+        is_output = operand in self._model.outputs
+        alone = operand.type == "float32" and len(readers) == 1 and not is_output
         return readers[0] if alone and _converts(readers[0], "QUANTIZE") else None
 
     def _exit(self, operand: Operand) -> Operator | None:
         writers = [operator for operator in self._model.operators if operand in operator.outputs]
-        alone = operand.type == "float32" and len(writers) == 1
+        alone = operand.type == "float32" and len(writers) == 1 and not self._readers(operand)
         return writers[0] if alone and _converts(writers[0], "DEQUANTIZE") else None
+
+    def _readers(self, operand: Operand) -> list[Operator]:
+        return [operator for operator in self._model.operators if operand in operator.inputs]
 
     def _add_input(self, name: str, operand: Operand, port: Operand) -> None:
         if any(axis and operand.shape[axis] <= 1 for axis in operand.unknown_axes):
@@ -117,10 +125,12 @@ class _Importer:
             )
         require(port not in self._values, f"`{port.name}` is an input twice")
         require(not port.oddity, f"the input `{name}` is {port.oddity}")
-        if port.type not in QUANTIZED_TYPES and any(
-            port in operator.inputs for operator in self._model.operators
-        ):
+        if port.type not in _ELEMENT_TYPES and self._readers(port):
             self._lost.add(port)  # Its readers are refused, each by name.
+            return
+        if operand is port and port.type == "float32":
+            self.boundaries.append(Boundary(np.dtype(np.float32)))
+            self._values[port] = self._trace.input(name, f32[checked_shape(port.shape)])
             return
         scale, zero_point, low, high = Quantization.of(port)
         quantizer = Quantizer(low, high, "HALF_UP", scale, after=zero_point)
@@ -134,25 +144,29 @@ class _Importer:
         value = self._values.get(port)
         if not isinstance(value, Tensor):
             raise InputError(f"the output `{name}` does not depend on any input")
+        if port.type not in QUANTIZED_TYPES:
+            self._trace.output(name, value)
+            return
         scale, zero_point, *_ = Quantization.of(port)
         self._trace.output(name, value, scale=float(scale), zero_point=zero_point)
 
     def _translate(self, operator: Operator) -> None:
-        _require_supported(operator)
+        _require_plain(operator)
         if lost := self._lost.intersection(operator.inputs):
-            require(lost.isdisjoint(self._model.inputs), "it reads an input that is not int8")
+            for operand in filter(lost.__contains__, self._model.inputs):
+                raise InputError(f"it reads an input of {operand.type}, which no port can take")
             self._lost.update(operator.outputs)
             return
-        results = OPERATORS[operator.kind](Layer(operator, self._values))
+        results = OPERATORS[operator.kind][data_type(operator)](Layer(operator, self._values))
         results = results if isinstance(results, list) else [results]
         require(len(results) == len(operator.outputs), "it has too many results")
         for operand, value in zip(operator.outputs, results, strict=True):
             fresh = operand not in self._values and operand.data is None
             require(fresh, f"`{operand.name}` has a value already")
             if isinstance(value, Tensor):
-                require(operand.type in _ELEMENT_TYPES, f"`{operand.name}` is not int8")
                 checked_shape(value.shape)
-                self._values[operand] = value.astype(_ELEMENT_TYPES[operand.type])
+                # Positions keep the few bits that they need.
+                self._values[operand] = value.astype(_ELEMENT_TYPES.get(operand.type, value.dtype))
             else:
                 self._values[operand] = np.asarray(value)
 
@@ -165,15 +179,34 @@ class _Importer:
                 self._lost.add(operand)
 
 
-def _require_supported(operator: Operator) -> None:
-    reason = _ONLY_IN_PLACES.get(operator.kind, "this operation is not supported")
-    require(operator.kind in OPERATORS, reason)
+def _lacking(model: Model) -> dict[str, list[str]]:
+    """The names of the nodes, by what they lack."""
+    lacking: dict[str, list[str]] = {}
+    for operator, name in node_names(model).items():
+        if lack := _lack(operator):
+            lacking.setdefault(lack, []).append(f"'{name}'")
+    return lacking
+
+
+def _notes(lacking: dict[str, list[str]]) -> list[Note]:
+    return [Note(f"{lack}: {', '.join(names)}") for lack, names in lacking.items()]
+
+
+def _lack(operator: Operator) -> str | None:
+    kind, given = operator.kind, data_type(operator)
+    if given in OPERATORS.get(kind, ()):
+        return None
+    if kind in OPERATORS:
+        return f"{kind} on {given} is not supported, only on {', '.join(OPERATORS[kind])}"
+    return f"{kind} on {given} {_ONLY_IN_PLACES.get(kind, 'is not supported')}"
+
+
+def _require_plain(operator: Operator) -> None:
     require(not operator.has_unknown_options, "it has options from a later version of the schema")
     require(bool(operator.outputs), "it has no result")
     for operand in filter(None, (*operator.inputs, *operator.outputs)):
         name = _brief(operand.name)
-        known = operand.type in (*QUANTIZED_TYPES, *_INDEX_TYPES)
-        require(known, f"`{name}` is {operand.type}; quantize the whole model to int8")
+        require(operand.type in _KNOWN_TYPES, f"`{name}` is {operand.type}, which is not supported")
         require(not operand.oddity, f"`{name}` is {operand.oddity}")
 
 

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.errors import InputError
@@ -15,9 +16,10 @@ from laksa_hls.frontend.tflite.model import MAX_RANK, Operand, Operator
 from laksa_hls.frontend.tracing.tensor import Tensor
 
 Value = Any
-"""A traced tensor, or an array of int64 if it is known at import."""
+"""A traced tensor, or an array of int64 or float32 if it is known at import."""
 
-QUANTIZED_TYPES = {"int8": (-128, 127), "uint8": (0, 255)}
+QUANTIZED_TYPES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-32768, 32767)}
+INDEX_TYPES = ("int32", "int64")
 ACTIVATIONS = {
     "NONE": (-math.inf, math.inf),
     "RELU": (0, math.inf),
@@ -39,6 +41,11 @@ class Clamp(NamedTuple):
     high: int
     zero_point: int
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether there are so few that the step to each one can be tried."""
+        return self.low > -256 and self.high < 256
+
 
 class Quantization(NamedTuple):
     scale: np.float32
@@ -49,7 +56,7 @@ class Quantization(NamedTuple):
     @staticmethod
     def of(operand: Operand) -> "Quantization":
         name, scales, zero_points = operand.name, operand.scales, operand.zero_points
-        require(operand.type in QUANTIZED_TYPES, f"`{name}` is {operand.type}, not int8")
+        require(operand.type in QUANTIZED_TYPES, f"`{name}` is {operand.type}, not quantized")
         require(
             len(scales) == len(zero_points) == 1,
             f"`{name}` needs one scale and one zero point, "
@@ -57,16 +64,20 @@ class Quantization(NamedTuple):
         )
         low, high = QUANTIZED_TYPES[operand.type]
         require(_SCALES[0] <= scales[0] <= _SCALES[1], f"`{name}` has the scale {scales[0]}")
-        require(low <= zero_points[0] <= high, f"`{name}` has the zero point {zero_points[0]}")
+        fits = zero_points[0] == 0 if operand.type == "int16" else low <= zero_points[0] <= high
+        require(fits, f"`{name}` has the zero point {zero_points[0]}")
         return Quantization(scales[0], int(zero_points[0]), low, high)
+
+    @property
+    def bits(self) -> int:
+        return (self.high - self.low).bit_length()
 
     @property
     def values(self) -> Integers:
         return np.arange(self.low, self.high + 1)
 
     def clamp(self, activation: str = "NONE") -> Clamp:
-        require(activation in ACTIVATIONS, f"the fused activation {activation} is not supported")
-        ends = nearest(np.array(ACTIVATIONS[activation], np.float32) / self.scale) + self.zero_point
+        ends = nearest(np.array(_bounds(activation), np.float32) / self.scale) + self.zero_point
         low, high = np.clip(ends, self.low, self.high).tolist()
         return Clamp(low, high, self.zero_point)
 
@@ -81,13 +92,28 @@ class Layer:
         return self.operator.options
 
     @property
+    def is_float(self) -> bool:
+        return self.operator.outputs[0].type == "float32"
+
+    @property
     def result(self) -> Quantization:
         return Quantization.of(self.operator.outputs[0])
 
     @property
     def clamp(self) -> Clamp:
         """Of the result, after the fused activation."""
-        return self.result.clamp(self.options.get("fused_activation_function", "NONE"))
+        return self.result.clamp(self._activation)
+
+    @property
+    def _activation(self) -> str:
+        return str(self.options.get("fused_activation_function", "NONE"))
+
+    def activated(self, floats: Tensor) -> Tensor:
+        return within(floats, self._activation)
+
+    def reordered(self, *positions: int) -> "Layer":
+        inputs = (self.operand(place) if self.has(place) else None for place in positions)
+        return replace(self, operator=replace(self.operator, inputs=tuple(inputs)))
 
     def has(self, position: int) -> bool:
         return any(self.operator.inputs[position : position + 1])
@@ -107,7 +133,7 @@ class Layer:
             return self.values[operand]
         if operand.data is None:
             raise InputError(f"it reads `{operand.name}`, to which nothing has given a value")
-        return operand.data.astype(np.int64)
+        return operand.data.astype(np.float32 if operand.data.dtype.kind == "f" else np.int64)
 
     def value(self, position: int = 0) -> Value:
         """An input of the result's own type."""
@@ -124,7 +150,7 @@ class Layer:
         require(rank in (None, len(value.shape)), f"`{name}` needs {rank} dimensions")
         return value
 
-    def constant(self, position: int, types: Sequence[str] = ("int32", "int64")) -> Integers:
+    def constant(self, position: int, types: Sequence[str] = INDEX_TYPES) -> NDArray[Any]:
         value, operand = self.any_value(position), self.operand(position)
         require(not isinstance(value, Tensor), f"`{operand.name}` must be constant")
         require(operand.type in types, f"`{operand.name}` is {operand.type}, not {types[0]}")
@@ -142,9 +168,18 @@ class Layer:
 
     def require_same_scale(self, position: int) -> None:
         require(
-            self.quantization(position) == self.result,
+            self.is_float or self.quantization(position) == self.result,
             f"`{self.operand(position).name}` must have the result's scale and zero point",
         )
+
+
+def _bounds(activation: str) -> tuple[float, float]:
+    require(activation in ACTIVATIONS, f"the fused activation {activation} is not supported")
+    return ACTIVATIONS[activation]
+
+
+def within(floats: Tensor, activation: str) -> Tensor:
+    return floats.clip(*(None if math.isinf(end) else end for end in _bounds(activation)))
 
 
 def checked_shape(shape: Sequence[int]) -> tuple[int, ...]:

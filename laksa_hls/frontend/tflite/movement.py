@@ -11,7 +11,13 @@ import numpy as np
 from laksa_hls.frontend.refusals import checked_axis, require
 from laksa_hls.frontend.tflite.activations import apply_table
 from laksa_hls.frontend.tflite.fixed_point import nearest
-from laksa_hls.frontend.tflite.layer import QUANTIZED_TYPES, Layer, Value, checked_shape
+from laksa_hls.frontend.tflite.layer import (
+    INDEX_TYPES,
+    QUANTIZED_TYPES,
+    Layer,
+    Value,
+    checked_shape,
+)
 from laksa_hls.frontend.tracing.shaping import pad
 
 
@@ -33,7 +39,7 @@ def _places(layer: Layer) -> range:
 
 def _part(layer: Layer, place: int) -> Value:
     value, kind = layer.value(place), layer.operand(place).type
-    if kind == "int8":
+    if kind in ("int8", "int16"):
         layer.require_same_scale(place)
     if kind not in QUANTIZED_TYPES or layer.quantization(place) == layer.result:
         return value
@@ -53,7 +59,7 @@ def _join(parts: Sequence[Value], axis: int) -> Value:
 
 
 def constant_pad(layer: Layer) -> Value:
-    fill = layer.result.zero_point
+    fill = 0 if layer.is_float else layer.result.zero_point
     if layer.has(2):
         layer.require_same_scale(2)
         given = layer.constant(2, [layer.operand(0).type])
@@ -180,6 +186,7 @@ def with_axis(value: Value, axis: int) -> Value:
 
 
 def shape_of(layer: Layer) -> Value:
+    require(layer.operator.outputs[0].type in INDEX_TYPES, "its result is not int32 or int64")
     return np.array(layer.any_value().shape, np.int64)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from laksa_hls.frontend.refusals import checked_axis, require
 from laksa_hls.frontend.tflite.fixed_point import Factor
-from laksa_hls.frontend.tflite.layer import Layer, padding, steps
+from laksa_hls.frontend.tflite.layer import INDEX_TYPES, Layer, padding, steps
 from laksa_hls.frontend.tflite.rescaling import rescale_twice
+from laksa_hls.frontend.tracing.reductions import argmax, argmin
 from laksa_hls.frontend.tracing.tensor import Tensor
 from laksa_hls.frontend.tracing.windows import average_pool2d, max_pool2d
 
@@ -26,15 +27,20 @@ def max_pool(layer: Layer) -> Tensor:
 
 def _pool(layer: Layer, pool: Callable[..., Tensor]) -> Tensor:
     """As in LiteRT, a pooling never rescales."""
-    window, clamp = steps(layer, "filter_height", "filter_width"), layer.clamp
+    window = steps(layer, "filter_height", "filter_width")
     strides = steps(layer, "stride_h", "stride_w")
     pooled = pool(layer.tensor(rank=4), window, strides=strides, padding=padding(layer, window))
+    if layer.is_float:
+        return layer.activated(pooled)
+    clamp = layer.clamp
     return pooled if clamp == layer.result.clamp() else pooled.clip(clamp.low, clamp.high)
 
 
 def mean(layer: Layer) -> Tensor:
-    x, given, axes = layer.tensor(), layer.quantization(), _axes(layer)
-    count = math.prod(x.shape[axis] for axis in axes)
+    x, axes = layer.tensor(), _axes(layer)
+    if layer.is_float:
+        return x.mean(axes, keepdims=layer.options["keep_dims"])
+    given, count = layer.quantization(), math.prod(x.shape[axis] for axis in axes)
     multiplier, shift = Factor.of(float(given.scale) / float(layer.result.scale))
     # The division by the count goes into the multiplier, and rounds that down.
     more = min(count.bit_length() - 1, 62 - int(shift))
@@ -46,6 +52,16 @@ def mean(layer: Layer) -> Tensor:
 def reduce_max(layer: Layer) -> Tensor:
     layer.require_same_scale(0)
     return layer.tensor().max(_axes(layer), keepdims=layer.options["keep_dims"])
+
+
+def position(layer: Layer) -> Tensor:
+    """ARG_MAX and ARG_MIN. The first of equals wins."""
+    x, given = layer.any_value(), layer.operator.outputs[0].type
+    wanted = layer.options["output_type"]
+    require(isinstance(x, Tensor), "its input is constant, which is not supported here")
+    require(given in INDEX_TYPES and given == wanted.lower(), f"it gives {given}, for {wanted}")
+    find = argmax if layer.operator.kind == "ARG_MAX" else argmin
+    return find(x, checked_axis(layer.number(1), x.ndim))
 
 
 def _axes(layer: Layer) -> tuple[int, ...]:

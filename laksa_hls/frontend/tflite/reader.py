@@ -29,7 +29,7 @@ _MAX_TABLES = 1 << 14
 _MAX_OPERANDS = 1 << 8
 _MAX_TEXT = 1 << 14
 
-_STORED_TYPES = {"int8": "i1", "uint8": "u1", "int32": "<i4", "int64": "<i8"}
+_STORED_TYPES = ("int8", "uint8", "int16", "int32", "int64", "float16", "float32")
 _ACTIVATION = "fused_activation_function"
 _WINDOW = "padding stride_w stride_h"
 _DILATIONS = "dilation_w_factor dilation_h_factor"
@@ -37,7 +37,10 @@ _POOL = ("Pool2DOptions", f"{_WINDOW} filter_width filter_height {_ACTIVATION}")
 _REDUCER = ("ReducerOptions", "keep_dims")
 _OPTIONS = {
     "ADD": ("AddOptions", f"{_ACTIVATION} pot_scale_int16"),
+    "ARG_MAX": ("ArgMaxOptions", "output_type"),
+    "ARG_MIN": ("ArgMinOptions", "output_type"),
     "AVERAGE_POOL_2D": _POOL,
+    "BATCH_MATMUL": ("BatchMatMulOptions", "adj_x adj_y asymmetric_quantize_inputs"),
     "CONCATENATION": ("ConcatenationOptions", f"axis {_ACTIVATION}"),
     "CONV_2D": ("Conv2DOptions", f"{_WINDOW} {_ACTIVATION} {_DILATIONS} quantized_bias_type"),
     "DEPTHWISE_CONV_2D": (
@@ -59,6 +62,7 @@ _OPTIONS = {
     "REDUCE_MAX": _REDUCER,
     "REDUCE_PROD": _REDUCER,
     "RESHAPE": ("ReshapeOptions", "new_shape"),
+    "RESIZE_BILINEAR": ("ResizeBilinearOptions", "align_corners half_pixel_centers"),
     "RESIZE_NEAREST_NEIGHBOR": ("ResizeNearestNeighborOptions", "align_corners half_pixel_centers"),
     "SHAPE": ("ShapeOptions", "out_type"),
     "SOFTMAX": ("SoftmaxOptions", "beta"),
@@ -69,11 +73,15 @@ _OPTIONS = {
         "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask offset",
     ),
     "SUB": ("SubOptions", f"{_ACTIVATION} pot_scale_int16"),
+    "TRANSPOSE_CONV": ("TransposeConvOptions", f"{_WINDOW} {_ACTIVATION} quantized_bias_type"),
 }
 """Each operator's table of options, and all the fields that it is known to have."""
+_RETIRED_FIELDS = {"RESIZE_BILINEAR": 2}
+"""They have no accessor, but keep their slots."""
 _ENUMERATIONS = {
     _ACTIVATION: tflite.ActivationFunctionType,
     "mode": tflite.MirrorPadMode,
+    "output_type": tflite.TensorType,
     "padding": tflite.Padding,
     "quantized_bias_type": tflite.TensorType,
     "weights_format": tflite.FullyConnectedOptionsWeightsFormat,
@@ -168,7 +176,7 @@ def _operand(tensor: Any, buffers: Sequence[NDArray[np.uint8]]) -> Operand:
 
     data, stored = None, _pick(buffers, tensor.Buffer(), "buffer")
     if type_name in _STORED_TYPES and not oddity and (stored.size or 0 in shape):
-        dtype = np.dtype(_STORED_TYPES[type_name])
+        dtype = np.dtype(type_name).newbyteorder("<")
         if stored.size != math.prod(shape) * dtype.itemsize:
             raise _DamageError(f"tensor `{name}` of shape {list(shape)} has {stored.size} bytes")
         data = stored.view(dtype).reshape(shape)
@@ -207,7 +215,10 @@ def _options(operator: Any, kind: str) -> tuple[dict[str, Any], bool]:
     place = (stored.Bytes, stored.Pos) if stored else _EMPTY_TABLE
     table = _table(getattr(tflite, name), *place)
     options = {field: _field(table, field) for field in fields.split()}
-    return options, any(table._tab.Offset(_slot(len(options) + later)) for later in range(8))
+    if stored is None and "pot_scale_int16" in options:
+        options["pot_scale_int16"] = False  # Without a table, LiteRT ignores the schema's default.
+    known = len(options) + _RETIRED_FIELDS.get(kind, 0)
+    return options, any(table._tab.Offset(_slot(known + later)) for later in range(8))
 
 
 def _field(table: Any, field: str) -> Any:

@@ -4,9 +4,17 @@ import numpy as np
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.frontend.refusals import require
-from laksa_hls.frontend.tflite.fixed_point import Factor, exponential, high_product, shift_rounding
+from laksa_hls.frontend.tflite.curves import ONE, POINT, interpolated
+from laksa_hls.frontend.tflite.fixed_point import (
+    Factor,
+    exponential,
+    high_product,
+    multiply,
+    reciprocal,
+    shift_rounding,
+)
 from laksa_hls.frontend.tflite.layer import Layer
-from laksa_hls.frontend.tracing.dtypes import signed, u8, unsigned
+from laksa_hls.frontend.tracing.dtypes import u8, u16, unsigned
 from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
 
@@ -15,7 +23,9 @@ _SUM_POINT = 19
 _MOST_DOUBLINGS = 9
 """From a sum of 2**9 on, every share rounds to 0. LiteRT aborts there."""
 _ERROR_BITS = (26, 22, 14)
-"""The estimate of a reciprocal is within 1/17, and each of Newton's steps squares that."""
+"""Of each of Newton's steps, for any sum."""
+_WIDE_REACH = 10
+"""The greatest distance from the row's maximum that the 16-bit table has."""
 
 
 def softmax(layer: Layer) -> Tensor:
@@ -34,12 +44,40 @@ def softmax(layer: Layer) -> Tensor:
     most = min(x.shape[-1].bit_length() - 1, _MOST_DOUBLINGS)
     if most == _MOST_DOUBLINGS:
         total = total.clip(max=1 << (_SUM_POINT + most))
-    reached = (total >= 1 << (_SUM_POINT + 1 + doubling) for doubling in range(most))
-    doublings = _named("doublings", sum(reached, as_tensor(0)))
-    reciprocal = _reciprocal((total << (30 - _SUM_POINT - doublings)).astype(unsigned(31)))
+    doublings = _doublings(total, _SUM_POINT, most)
+    half = (total << (30 - _SUM_POINT - doublings)).astype(unsigned(31))
+    share = (reciprocal(half, 31, _ERROR_BITS) << 1).clip(max=(1 << 31) - 1)
     exponentials = take(as_tensor(table, "exponential"), distance)
-    halves = high_product(exponentials, _named("reciprocal", reciprocal)) >> 22 >> doublings
+    halves = high_product(exponentials, _named("reciprocal", share)) >> 22 >> doublings
     return ((halves + 1) >> 1).clip(max=255) + result.low
+
+
+def wide_softmax(layer: Layer) -> Tensor:
+    """On 16 bits, with tables for both the exponential and the reciprocal."""
+    x, beta = layer.tensor(), layer.options["beta"]
+    require(abs(layer.result.scale * 32768 - 1) <= 0.001, "its result needs the scale 1/32768")
+    require(x.ndim > 0, "its input is a scalar")
+    require(x.shape[-1] <= 1 << 16, "its rows are too long for 32-bit sums")
+    step = beta * float(layer.quantization().scale)
+    gain = step / (_WIDE_REACH / u16.max)
+    require(0 < gain < 1 << 15, f"beta times its input's scale is {step}, which is out of range")
+
+    distance = _named("distance", x.max(-1, keepdims=True) - x).astype(u16)
+    place = (multiply(-distance, Factor.of(gain)) + u16.max).clip(0, u16.max)
+    terms = _named("term", interpolated(np.exp, -_WIDE_REACH, 0, place, "exp").astype(unsigned(15)))
+    total = _named("sum", terms.sum(-1))[..., None]
+    # The greatest term alone is just short of 1.
+    doublings = _doublings(total, POINT - 1, (x.shape[-1] - 1).bit_length())
+    excess = ((((total << 3) >> doublings) + 1 >> 1) - (1 << 16)).clip(0, u16.max)
+    share = _named("reciprocal", interpolated(np.reciprocal, 1, 2, excess, "reciprocal"))
+    halves: Tensor = terms * share >> (POINT - 2) >> doublings
+    return ((halves + 1) >> 1).clip(0, ONE)
+
+
+def _doublings(total: Tensor, point: int, most: int) -> Tensor:
+    """How far above `point` the leading bit is."""
+    reached = (total >= 1 << (point + 1 + doubling) for doubling in range(most))
+    return _named("doublings", sum(reached, as_tensor(0)))
 
 
 def _named(role: str, tensor: Tensor) -> Tensor:
@@ -53,14 +91,3 @@ def _exponentials(step: float) -> Integers:
     exponents = -np.arange(256) << (31 - shift)
     counts = exponents >= -31 << 26
     return np.where(counts, exponential(high_product(exponents * counts, multiplier)), 0)
-
-
-def _reciprocal(half: Tensor) -> Tensor:
-    """`1 / (2 * half)`, for a `half` from 0.5 to 1. Both have 31 fraction bits."""
-    unity = 1 << 29
-    estimate = high_product(half, -round(32 / 17 * unity)) + round(48 / 17 * unity)
-    for bits in _ERROR_BITS:
-        estimate = estimate.astype(unsigned(31))
-        error = (unity - high_product(half, estimate)).astype(signed(bits))
-        estimate = estimate + (high_product(estimate, error) << 2)
-    return (estimate.astype(unsigned(31)) << 1).clip(max=(1 << 31) - 1)

@@ -1,50 +1,87 @@
-"""Convolutions and fully connected layers.
+"""Convolutions and products of matrices.
 
-The input keeps its 8 bits, so that two products fit a DSP: it is padded with its zero point, and
-the zero point's share of each sum goes into the bias.
+An 8-bit input keeps its 8 bits, so that two products fit a DSP: it is padded with its zero point,
+and the zero point's share of each sum goes into the bias. A float's bias comes last, as in LiteRT.
 """
+
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.frontend.refusals import require
+from laksa_hls.frontend.resampling import Phases
 from laksa_hls.frontend.tflite.fixed_point import Factor
-from laksa_hls.frontend.tflite.layer import Layer, checked_shape, padding, steps
-from laksa_hls.frontend.tflite.rescaling import rescale_once, rescale_twice
-from laksa_hls.frontend.tracing.tensor import Tensor
-from laksa_hls.frontend.tracing.windows import conv2d
+from laksa_hls.frontend.tflite.layer import Layer, Value, checked_shape, padding, steps
+from laksa_hls.frontend.tflite.rescaling import rescale_once, rescale_twice, rescale_wide
+from laksa_hls.frontend.tracing.dtypes import DType, i32, i64
+from laksa_hls.frontend.tracing.elementwise import common_shape
+from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
+from laksa_hls.frontend.tracing.windows import Window, conv2d
+from laksa_hls.quantizers import Array
 
 
 def convolution(layer: Layer) -> Tensor:
     weights = _weights(layer, rank=4).transpose(1, 2, 3, 0)
     groups, rest = divmod(layer.tensor(rank=4).shape[-1], weights.shape[2])
     require(not rest, "its weights do not suit its input's channels")
-    return _convolve(layer, weights, groups, output_axis=0)
+    return _slide(layer, weights, groups, output_axis=0)
 
 
 def depthwise_convolution(layer: Layer) -> Tensor:
     weights = _weights(layer, rank=4)
     require(len(weights) == 1, "its weights' first dimension is not 1")
     # As in LiteRT, the shapes decide the depth multiplier, and the option does not.
-    return _convolve(layer, weights[0, :, :, None], layer.tensor(rank=4).shape[-1], output_axis=3)
+    return _slide(layer, weights[0, :, :, None], layer.tensor(rank=4).shape[-1], output_axis=3)
 
 
-def _convolve(layer: Layer, weights: Integers, groups: int, output_axis: int) -> Tensor:
+def _slide(layer: Layer, weights: Array, groups: int, output_axis: int) -> Tensor:
     strides = steps(layer, "stride_h", "stride_w")
     dilation = steps(layer, "dilation_h_factor", "dilation_w_factor")
     reaches = [(taps - 1) * step + 1 for taps, step in zip(weights.shape, dilation, strict=False)]
-    sums = conv2d(
-        layer.tensor(),
-        weights,
-        _bias(layer, weights),
-        strides=strides,
-        padding=padding(layer, reaches),
-        dilation=dilation,
-        groups=groups,
-        fill=layer.quantization().zero_point,
-    )
-    return rescale_twice(sums, Factor.of(_scale(layer, output_axis)), layer.clamp)
+    geometry: dict[str, Any] = {"strides": strides, "dilation": dilation, "groups": groups}
+    return _convolve(layer, weights, output_axis, padding=padding(layer, reaches), **geometry)
+
+
+def transposed_convolution(layer: Layer) -> Tensor:
+    layer = layer.reordered(2, 1, 3, 0)  # As a convolution has them, and then the result's shape.
+    x, given = layer.tensor(rank=4), _weights(layer, rank=4)
+    (batch, *sizes, inputs), (outputs, *extents, _) = x.shape, given.shape
+    require(given.shape[-1] == inputs, "its weights do not suit its input's channels")
+    shape, strides = checked_shape(layer.numbers(3, 4)), steps(layer, "stride_h", "stride_w")
+    window = Window((1, 2), tuple(extents), tuple(strides), (1, 1))
+
+    # It undoes the convolution that would take its result's shape to its input's.
+    widths = np.array(window.widths(shape, padding(layer, extents))[1:3])
+    counts = (widths.sum(1) + shape[1:3] - extents) // strides + 1
+    fits = (shape[0], *counts, shape[3]) == (batch, *sizes, outputs)
+    require(fits, f"the shape {list(shape)} does not suit its input, weights and strides")
+    checked_shape((outputs, *np.add(extents, strides).tolist(), inputs))
+    starts = widths[:, 0]
+    phases = Phases.of(given.transpose(3, 0, 1, 2), 1, window, sizes, starts, starts + shape[1:3])
+
+    taps, count = phases.weights.shape[2:], math.prod(strides)
+    weights = phases.weights.reshape(outputs, count, inputs, *taps).transpose(3, 4, 2, 1, 0)
+    y = _convolve(layer, weights.reshape(*taps, inputs, -1), 0, count, padding=phases.widths)
+    height, width = y.shape[1:3]
+    y = y.reshape(batch, height, width, strides[0], -1).transpose(0, 1, 3, 2, 4)
+    woven: Tensor = y.reshape(batch, height * strides[0], -1, outputs)[:, *phases.kept]
+    return woven
+
+
+def _convolve(
+    layer: Layer, weights: Array, output_axis: int, phases: int = 1, **geometry: Any
+) -> Tensor:
+    """`weights` has the layer's outputs last, once for each of the `phases`."""
+    x = layer.tensor()
+    if layer.is_float:
+        return _with_float_bias(layer, conv2d(x, weights, **geometry), phases)
+    bias, fill = _bias(layer, weights, phases), layer.quantization().zero_point
+    scale = _scale(layer, output_axis)
+    sums = conv2d(x, weights, bias, fill=fill, **geometry)
+    return _rescale(layer, sums, np.tile(scale, phases) if scale.ndim else scale)
 
 
 def fully_connected(layer: Layer) -> Tensor:
@@ -56,31 +93,80 @@ def fully_connected(layer: Layer) -> Tensor:
     require(fits, f"its weights do not suit the shape {list(x.shape)}")
     rows = x if keeps else x.reshape(-1, depth)
     checked_shape((*rows.shape[:-1], weights.shape[1]))
-    return rescale_once(rows @ weights, _bias(layer, weights), _scale(layer, 0), layer.clamp)
+    sums = rows @ weights
+    if layer.is_float:
+        return _with_float_bias(layer, sums)
+    bias, scale = _bias(layer, weights), _scale(layer, 0)
+    return rescale_once(sums, bias, scale, layer.clamp, _accumulator(layer))
 
 
-def _weights(layer: Layer, rank: int) -> Integers:
+def batch_matmul(layer: Layer) -> Tensor:
+    is_mixed = (layer.operand(0).type, layer.operand(1).type) == ("int16", "int8")
+    x, y = layer.value(0), layer.any_value(1) if is_mixed else layer.value(1)
+    require(isinstance(x, Tensor) or isinstance(y, Tensor), "both of its inputs are constant")
+    require(min(x.ndim, y.ndim) >= 2 and y.size > 0, "its inputs need 2 dimensions or more")
+    x, y = _factor(layer, x, 0, "adj_x"), _factor(layer, y, 1, "adj_y")
+    fits = x.shape[-1] == y.shape[-2]
+    require(fits, f"the shapes {list(x.shape)} and {list(y.shape)} cannot be multiplied")
+    checked_shape((*common_shape(x.shape[:-2], y.shape[:-2]), x.shape[-2], y.shape[-1]))
+    sums: Tensor = x @ y
+    if layer.is_float:
+        return sums
+    scale = float(layer.quantization(0).scale) * float(layer.quantization(1).scale)
+    return _rescale(layer, sums, np.array(scale / float(layer.result.scale)))
+
+
+def _factor(layer: Layer, value: Value, position: int, option: str) -> Value:
+    value = value.swapaxes(-1, -2) if layer.options[option] else value
+    zero_point = 0 if layer.is_float else layer.quantization(position).zero_point
+    return value - zero_point if zero_point else value
+
+
+def _weights(layer: Layer, rank: int) -> Array:
     """Without their zero point."""
     kind, operand = layer.operand(0).type, layer.operand(1)
-    weights, zero_points = layer.constant(1, [kind]), operand.zero_points
+    weights = layer.constant(1, ["int8" if kind == "int16" else kind])
     require(weights.ndim == rank and weights.size > 0, f"its weights need {rank} dimensions")
     if kind == "uint8":
-        return weights - layer.quantization(1).zero_point
-    require(not zero_points.any(), "its int8 weights have a zero point other than 0")
+        return np.asarray(weights - layer.quantization(1).zero_point)
+    is_centred = layer.is_float or not operand.zero_points.any()
+    require(is_centred, "its int8 weights have a zero point other than 0")
     return weights
 
 
-def _bias(layer: Layer, weights: Integers) -> Integers:
+def _accumulator(layer: Layer) -> DType:
+    """The type of the sums and of the bias."""
+    allowed = {"INT64": i64, "INT32": i32} if layer.result.bits > 8 else {"INT32": i32}
+    word = layer.options.get("quantized_bias_type", "FLOAT32")
+    if word == "FLOAT32":  # Unset.
+        return next(iter(allowed.values()))
+    require(word in allowed, f"sums in {word} are not supported")
+    return allowed[word]
+
+
+def _given_bias(layer: Layer, kind: str, outputs: int, phases: int) -> Array:
+    bias = layer.constant(2, [kind]).ravel()
+    fits = bias.size * phases == outputs
+    require(fits, f"it has {bias.size} biases for {outputs // phases} outputs")
+    return np.tile(bias, phases)
+
+
+def _bias(layer: Layer, weights: Integers, phases: int = 1) -> Integers:
     """`weights` has the outputs last."""
-    wide = layer.options.get("quantized_bias_type", "INT32")
-    require(wide in ("FLOAT32", "INT32"), f"sums in {wide} are not supported")  # FLOAT32 is unset.
-    totals = weights.reshape(-1, weights.shape[-1]).sum(0)
+    kind, totals = f"int{_accumulator(layer).bits}", weights.reshape(-1, weights.shape[-1]).sum(0)
     share: Integers = layer.quantization().zero_point * totals
-    if not layer.has(2):
-        return -share
-    bias = layer.constant(2, ["int32"]).ravel()
-    require(bias.shape == share.shape, f"it has {bias.size} biases for {share.size} outputs")
-    return bias - share
+    return _given_bias(layer, kind, len(share), phases) - share if layer.has(2) else -share
+
+
+def _with_float_bias(layer: Layer, sums: Tensor, phases: int = 1) -> Tensor:
+    if layer.has(2) and (bias := _given_bias(layer, "float32", sums.shape[-1], phases)).any():
+        sums = sums + as_tensor(bias, "bias")
+    return layer.activated(sums)
+
+
+def _rescale(layer: Layer, sums: Tensor, scale: NDArray[np.float64]) -> Tensor:
+    rescale = rescale_wide if _accumulator(layer) == i64 else rescale_twice
+    return rescale(sums, Factor.of(scale), layer.clamp)
 
 
 def _scale(layer: Layer, output_axis: int) -> NDArray[np.float64]:

@@ -8,12 +8,16 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 ENUMERATIONS = {
     "fusedActivationFunction": schema.ActivationFunctionType,
     "mode": schema.MirrorPadMode,
+    "outputType": schema.TensorType,
     "padding": schema.Padding,
 }
 
 
 class Builder:
-    """Tensors are their indices. Scales and zero points that are not given are random."""
+    """Tensors are their indices. Scales and zero points that are not given are random.
+
+    A model of `float32` has none, whatever it is given, and int16 has no zero point.
+    """
 
     def __init__(self, seed=0, dtype="int8"):
         self.random, self.dtype = np.random.default_rng(seed), dtype
@@ -21,6 +25,16 @@ class Builder:
         self.model = schema.ModelT(
             version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()]
         )
+
+    @property
+    def step(self):
+        """What a scale that suits 8 bits is multiplied by."""
+        return 1 / 256 if self.dtype == "int16" else 1
+
+    def values(self, shape, dtype=None):
+        if "float" in (dtype := dtype or self.dtype):
+            return self.random.normal(0, 2, shape).astype(dtype)
+        return self.random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, True)
 
     def tensor(self, shape=(), scale=None, zero_point=None, dtype=None, name=None, axis=0):
         dtype = dtype or self.dtype
@@ -32,7 +46,9 @@ class Builder:
             zero_point = (
                 middle + self.random.integers(-40, 40) if zero_point is None else zero_point
             )
-        if scale is not None:
+        elif dtype == "int16":
+            scale = self.random.uniform(0.02, 0.06) * self.step if scale is None else scale
+        if scale is not None and "float" not in dtype:
             scales = np.atleast_1d(np.float32(scale))
             tensor.quantization = schema.QuantizationParametersT(
                 scale=scales,
@@ -53,14 +69,16 @@ class Builder:
         self.model.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
         return index
 
-    def noise(self, shape, *arguments, **keywords):
-        limits = np.iinfo(self.dtype)
+    def noise(self, shape, *arguments, dtype=None, **keywords):
+        if "float" in (dtype := dtype or self.dtype):
+            return self.constant(self.values(shape, dtype), dtype=dtype)
+        limits = np.iinfo(dtype)
         values = self.random.integers(limits.min + 1, limits.max + 1, shape)
-        return self.constant(values, *arguments, dtype=self.dtype, **keywords)
+        return self.constant(values, *arguments, dtype=dtype, **keywords)
 
     def quantization(self, index):
         given = self.graph.tensors[index].quantization
-        return given.scale[0], given.zeroPoint[0]
+        return (given.scale[0], given.zeroPoint[0]) if given else (1, 0)
 
     def like(self, index):
         return self.tensor((), *self.quantization(index))

@@ -4,14 +4,18 @@ from functools import partial
 
 import numpy as np
 
+TYPES = ("int8", "uint8", "int16", "float32")
 CASES = {}
+LACKING = {}
+"""For each case, the types on which LiteRT does not have it."""
 FUSED = ["NONE", "RELU", "RELU6", "RELU_N1_TO_1"]
 
 
-def case(**variants):
+def case(lacking=(), **variants):
     def register(function):
         for name, keywords in (variants or {"": {}}).items():
-            CASES[f"{function.__name__}_{name}".rstrip("_")] = partial(function, **keywords)
+            key = f"{function.__name__}_{name}".rstrip("_")
+            CASES[key], LACKING[key] = partial(function, **keywords), lacking
         return function
 
     return register
@@ -21,14 +25,20 @@ def fused(b):
     return {"fusedActivationFunction": FUSED[b.random.integers(4)]}
 
 
-def weighted(b, x, shape, axis=0, per_channel=True, bias=True, gain=1):
+def weighted(b, x, shape, axis=0, per_channel=True, bias=True, gain=1, bias_type=None):
     """The inputs of a layer with weights, scaled so that few results saturate."""
     outputs, unsigned = shape[axis], b.dtype == "uint8"
+    if b.dtype == "float32":
+        return [x, b.noise(shape), b.noise([outputs])][: 2 + bias]
     scales = b.random.uniform(0.003, 0.01, outputs if per_channel and not unsigned else 1)
     scales = np.float32(scales * gain / np.sqrt(np.prod(shape) / outputs))
-    inputs = [x, b.noise(shape, scales, None if unsigned else 0, axis=axis)]
-    biases = b.random.integers(-3000, 3000, outputs)
-    return [*inputs, b.constant(biases, scales * b.quantization(x)[0])] if bias else inputs
+    kind = "uint8" if unsigned else "int8"
+    inputs = [x, b.noise(shape, scales, None if unsigned else 0, dtype=kind, axis=axis)]
+    biases = b.random.integers(-3000 / b.step, 3000 / b.step, outputs)
+    kind = bias_type or ("int64" if b.dtype == "int16" else "int32")
+    if bias:
+        inputs.append(b.constant(biases, scales * b.quantization(x)[0], dtype=kind))
+    return inputs
 
 
 def window(padding="SAME", strides=(1, 1), dilation=None):
@@ -108,7 +118,7 @@ def pool(b, kind, size=(3, 3), **options):
 )
 def reduce(b, axes, kind="MEAN", same=False, **options):
     x = b.input((1, 3, 4, 20))
-    result = b.like(x) if same else b.tensor(scale=b.random.uniform(0.005, 0.05))
+    result = b.like(x) if same else b.tensor(scale=b.random.uniform(0.005, 0.05) * b.step)
     b.op(kind, [x, b.constant(axes)], result, "Reducer", **options)
 
 
@@ -128,7 +138,7 @@ def reduce(b, axes, kind="MEAN", same=False, **options):
 )
 def binary(b, kind, shapes=((8, 9), (8, 9)), constant=None):
     inputs = [(b.noise if n == constant else b.input)(shape) for n, shape in enumerate(shapes)]
-    result = b.tensor(scale=b.random.uniform(0.04, 0.2))
+    result = b.tensor(scale=b.random.uniform(0.04, 0.2) * b.step)
     b.op(kind, inputs, result, kind.title(), **fused(b))
 
 
@@ -141,7 +151,7 @@ def extreme(b, kind):
 @case()
 def square(b):
     x = b.input((40,))
-    b.op("MUL", [x, x], b.tensor(scale=0.1), "Mul")
+    b.op("MUL", [x, x], b.tensor(scale=0.1 * b.step), "Mul")
 
 
 @case(
@@ -156,8 +166,9 @@ def square(b):
     very_steep={"scale": 40.0},
 )
 def softmax(b, x=None, shape=(12, 10), beta=1.0, scale=None):
-    x = b.input(shape, scale) if x is None else x
-    result = b.tensor((), 1 / 256, np.iinfo(b.dtype).min)
+    x = b.input(shape, scale and scale * b.step) if x is None else x
+    scaling = {"int8": (1 / 256, -128), "uint8": (1 / 256, 0)}.get(b.dtype, (2**-15, 0))
+    result = b.tensor((), *scaling)
     return b.op("SOFTMAX", [x], result, "Softmax", beta=beta)
 
 
@@ -178,6 +189,81 @@ def resize(b, size, shape=(1, 4, 6, 2), **options):
     x = b.input(shape)
     inputs = [x, b.constant(size)]
     b.op("RESIZE_NEAREST_NEIGHBOR", inputs, b.like(x), "ResizeNearestNeighbor", **options)
+
+
+@case(
+    **{
+        f"{height}x{width}_{name}": {"size": (height, width), **options}
+        for height, width in ((10, 14), (3, 4), (1, 7), (5, 1), (13, 23))
+        for name, options in {
+            "plain": {},
+            "aligned": {"alignCorners": True},
+            "centred": {"halfPixelCenters": True},
+        }.items()
+    },
+    from_one_pixel={"shape": (2, 1, 1, 3), "size": (3, 2), "halfPixelCenters": True},
+)
+def bilinear(b, size, shape=(1, 5, 7, 2), **options):
+    x = b.input(shape)
+    b.op("RESIZE_BILINEAR", [x, b.constant(size)], b.like(x), "ResizeBilinear", **options)
+
+
+@case(
+    doubling={},
+    odd={"size": (5, 9)},
+    valid={"padding": "VALID", "size": (7, 11)},
+    valid_with_rest={"padding": "VALID", "size": (8, 12)},
+    tiles={"taps": (2, 2)},
+    gaps={"taps": (1, 2), "strides": (2, 3), "size": (6, 14)},
+    long_taps={"taps": (7, 4), "strides": (3, 1), "size": (8, 5)},
+    unstrided={"strides": (1, 1), "size": (3, 5)},
+    per_tensor={"per_channel": False},
+    no_bias={"bias": False},
+    batch={"batch": 2, "outputs": 1},
+)
+def transposed(b, size=(6, 10), taps=(3, 3), batch=1, outputs=3, strides=(2, 2), **options):
+    geometry = window(options.pop("padding", "SAME"), strides)
+    x, weights, *bias = weighted(b, b.input((batch, 3, 5, 2)), (outputs, *taps, 2), **options)
+    inputs = [b.constant([batch, *size, outputs]), weights, x, *bias]
+    b.op("TRANSPOSE_CONV", inputs, None, "TransposeConv", **geometry, **fused(b))
+
+
+@case(
+    ["uint8"],
+    plain={},
+    left={"shapes": ((2, 5, 3), (2, 5, 4)), "adjX": True},
+    right={"shapes": ((2, 3, 5), (2, 4, 5)), "adjY": True},
+    both={"shapes": ((5, 3), (1, 5)), "adjX": True, "adjY": True},
+    broadcast={"shapes": ((2, 1, 3, 2, 5), (3, 1, 5, 4))},
+    weights={"shapes": ((2, 3, 5), (4, 5)), "constant": 1, "adjY": True},
+    weights_first={"constant": 0},
+)
+def matmul(b, shapes=((2, 3, 5), (2, 5, 4)), constant=None, **options):
+    inputs = [(b.noise if n == constant else b.input)(shape) for n, shape in enumerate(shapes)]
+    result = b.tensor(scale=b.random.uniform(0.2, 0.6) * b.step)
+    b.op("BATCH_MATMUL", inputs, result, "BatchMatMul", **options)
+
+
+@case(
+    ["int16"],
+    last={"axis": -1},
+    middle={"axis": [1], "output": "int32"},
+    unit={"axis": 0},
+    least={"axis": 3, "kind": "Min", "output": "int32"},
+    least_of_rows={"axis": -3, "kind": "Min"},
+    vector={"axis": 0, "shape": (300,)},
+)
+def position(b, axis, kind="Max", output="int64", shape=(1, 3, 2, 37)):
+    """The ReLU makes ties."""
+    x = b.input(shape)
+    inputs = [b.op("RELU6", [x], b.like(x)), b.constant(axis, dtype=output)]
+    result = b.tensor(dtype=output)
+    return b.op(f"ARG_{kind.upper()}", inputs, result, f"Arg{kind}", outputType=output.upper())
+
+
+@case(["int16"])
+def labels_reshaped(b):
+    b.op("RESHAPE", [position(b, -1), b.constant([-1])], b.tensor(dtype="int64"))
 
 
 def _strided(starts, stops, steps, **masks):

@@ -17,13 +17,8 @@ def run_reference(path, inputs):
 
 
 def random_inputs(builder, frames=4):
-    limits, graph = np.iinfo(builder.dtype), builder.graph
-    return [
-        builder.random.integers(
-            limits.min, limits.max, (frames, *graph.tensors[index].shape), builder.dtype, True
-        )
-        for index in graph.inputs
-    ]
+    shapes = (builder.graph.tensors[index].shape for index in builder.graph.inputs)
+    return [builder.values((frames, *shape)) for shape in shapes]
 
 
 def assert_equals_litert(builder, folder, inputs=None):

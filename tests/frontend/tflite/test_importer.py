@@ -41,6 +41,33 @@ def test_the_hardware_computes_the_reference(name, tmp_path):
     assert_computes_reference(compiled(builder, tmp_path))
 
 
+@pytest.mark.sweep(every=5)
+@pytest.mark.parametrize(
+    "name, dtype",
+    [
+        ("transposed_odd", "int8"),
+        ("transposed_gaps", "int16"),
+        ("transposed_tiles", "float32"),
+        ("bilinear_10x14_centred", "int8"),
+        ("bilinear_13x23_aligned", "int16"),
+        ("position_middle", "int8"),
+        ("bilinear_3x4_plain", "float32"),
+        ("bilinear_10x14_plain", "uint8"),
+        ("matmul_right", "int8"),
+        ("matmul_weights", "int16"),
+        ("dense_per_channel", "int16"),
+        ("keras_classifier", "int16"),
+        ("binary_sub_constant", "int16"),
+        ("pool_average_strided", "float32"),
+        ("labels_reshaped", "float32"),
+    ],
+)
+def test_the_hardware_computes_the_reference_on_each_type(name, dtype, tmp_path):
+    CASES[name](builder := Builder(dtype=dtype))
+    module, _ = import_tflite(saved(builder.finish(), tmp_path))
+    assert_computes_reference(compile_module(module, Options(port_bits=32, interval=3000)))
+
+
 @pytest.mark.parametrize("name", ["keras_dilated_image", "keras_dilated_sequence", "move_upsample"])
 def test_what_keras_writes_for_dilation_and_upsampling_streams(name, tmp_path):
     CASES[name](builder := Builder())

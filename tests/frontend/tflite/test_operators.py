@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -5,10 +7,10 @@ from laksa_hls.frontend import lines
 from laksa_hls.frontend.tflite import arithmetic, softmax
 from laksa_hls.frontend.tflite.fixed_point import high_product
 from tests.frontend.tflite.building import Builder
-from tests.frontend.tflite.cases import CASES, weighted, window
+from tests.frontend.tflite.cases import CASES, LACKING, TYPES, weighted, window
 from tests.frontend.tflite.running import assert_equals_litert, run_reference, saved
 
-TYPES = ["int8", "uint8"]
+BYTES = ["int8", "uint8"]
 UNARY = ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LOGISTIC", "TANH", "HARD_SWISH"]
 
 
@@ -20,16 +22,18 @@ def random_scale(b, least=0.002, most=0.5):
     return np.exp(b.random.uniform(np.log(least), np.log(most)))
 
 
-@pytest.mark.sweep(every=2)
-@pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.sweep(every=3)
+@pytest.mark.parametrize(
+    "name, dtype",
+    [(name, dtype) for name in CASES for dtype in TYPES if dtype not in LACKING[name]],
+)
 def test_case(name, dtype, tmp_path):
     for seed in range(3 if dtype == "int8" else 1):
         CASES[name](builder := Builder([seed, *name.encode()], dtype))
         assert_equals_litert(builder, tmp_path)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("dtype", BYTES)
 @pytest.mark.parametrize("kind", [*UNARY, "LEAKY_RELU", "QUANTIZE"])
 def test_function_of_every_value(kind, dtype, tmp_path):
     b, low = Builder(dtype=dtype), np.iinfo(dtype).min
@@ -38,9 +42,9 @@ def test_function_of_every_value(kind, dtype, tmp_path):
         x = b.input([256], scale, low + b.random.integers(256))
         ratio = (1, 2, 0.5)[trial] if trial < 3 else random_scale(b, 0.1, 4)
         fixed = {"LOGISTIC": (1 / 256, low), "TANH": (1 / 128, low + 128)}
-        other = TYPES[trial % 2] if kind == "QUANTIZE" else dtype
+        other = BYTES[trial % 2] if kind == "QUANTIZE" else dtype
         result = b.tensor((), *fixed.get(kind, [scale * ratio]), dtype=other)
-        leaky = {"table": "LeakyRelu", "alpha": b.random.uniform(-0.2, 0.5)}
+        leaky = {"table": "LeakyRelu", "alpha": b.random.uniform(-0.2, 0.5) if trial else -0.25}
         b.graph.outputs.append(b.op(kind, [x], result, **(leaky if kind == "LEAKY_RELU" else {})))
     assert_equals_litert(b, tmp_path, [every(dtype)[None]] * 20)
 
@@ -55,9 +59,11 @@ def test_every_pair(kind, scales, tmp_path):
     assert_equals_litert(b, tmp_path, [grid[None] for grid in np.meshgrid(*[every("int8")] * 2)])
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+SCALING = "QUANTIZE RELU LEAKY_RELU MEAN MUL ADD CONV_2D TRANSPOSE_CONV FULLY_CONNECTED"
+
+
 @pytest.mark.parametrize(
-    "kind", ["QUANTIZE", "RELU", "LEAKY_RELU", "MEAN", "MUL", "ADD", "CONV_2D", "FULLY_CONNECTED"]
+    "kind, dtype", [*itertools.product(SCALING.split(), BYTES), ("BATCH_MATMUL", "int8")]
 )
 def test_scales_next_to_a_tie(kind, dtype, tmp_path):
     """Only these tell a multiplier that was worked out in float32 from one in double precision."""
@@ -73,6 +79,12 @@ def test_scales_next_to_a_tie(kind, dtype, tmp_path):
             "MUL": ([x, one], {"table": "Mul"}, real),
             "ADD": ([x, b.constant(middle, other, middle, dtype=dtype)], {"table": "Add"}, scale),
             "CONV_2D": ([x, one, bias], {"table": "Conv2D", **window()}, real),
+            "TRANSPOSE_CONV": (
+                [b.constant([1, 256, 1, 1]), one, x],
+                {"table": "TransposeConv", **window()},
+                real,
+            ),
+            "BATCH_MATMUL": ([x, one], {"table": "BatchMatMul"}, real),
             "FULLY_CONNECTED": (
                 [x, b.constant([[middle + 1]], other, middle, dtype=dtype)],
                 {},

@@ -14,7 +14,7 @@ from laksa_hls.errors import InputError
 from laksa_hls.frontend.tflite import reader
 from laksa_hls.frontend.tflite.importer import import_tflite
 from tests.frontend.tflite.building import Builder
-from tests.frontend.tflite.cases import CASES, conv, dense
+from tests.frontend.tflite.cases import CASES, TYPES, conv, dense
 from tests.frontend.tflite.running import saved
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -26,8 +26,8 @@ def refusal(contents, folder):
     return str(caught.value).replace(f"{folder}/", "")
 
 
-def built(name):
-    CASES[name](builder := Builder())
+def built(name, dtype="int8"):
+    CASES[name](builder := Builder(dtype=dtype))
     builder.finish()
     return builder
 
@@ -35,34 +35,42 @@ def built(name):
 def test_one_message_lists_every_operation(tmp_path):
     b = Builder()
     x = b.op("GELU", [b.input((5, 12))], b.tensor((5, 12), name="net/first/Gelu"))
+    x = b.op("GELU", [x], b.tensor((5, 12), name="net/second/Gelu"))
     y = dense(b, x, weightsFormat=1)
     b.graph.tensors[y].name = "net/relu/Relu;net/head/BiasAdd"
-    z = b.op("DEQUANTIZE", [y], b.tensor(dtype="float32"))
-    z = b.op("TANH", [z], b.tensor(dtype="float32", name="net/last/Tanh"))
+    z = b.op("QUANTIZE", [y], b.tensor(dtype="int16"))
+    z = b.op("HARD_SWISH", [z], b.tensor(dtype="int16", name="net/gate/mul"))
+    z = b.op("GELU", [z], b.tensor(dtype="int16", name="net/last/Gelu"))
     b.op("CUSTOM", [z], b.tensor(dtype="float32", name="Identity"))
     b.model.operatorCodes[-1].customCode = "Boxes"
     assert refusal(b.finish(), tmp_path).splitlines() == [
-        "model.tflite: error: 5 operations of the model cannot be compiled",
-        "note: GELU net/first/Gelu 'first': this operation is not supported",
+        "model.tflite: error: 6 operations of the model cannot be compiled",
+        "note: GELU on int8 is not supported: 'first', 'second'",
+        "note: HARD_SWISH on int16 is not supported, only on int8, uint8, float32: 'gate'",
+        "note: GELU on int16 is not supported: 'last'",
+        "note: CUSTOM Boxes on int16 is not supported: 'custom_boxes1'",
         "note: FULLY_CONNECTED net/relu/Relu 'head': weights in the order SHUFFLED4x16INT8 are "
         "not supported",
-        "note: DEQUANTIZE tfl.tensor5 'dequantize1': floats are supported only as the model's "
-        "inputs and outputs",
-        "note: TANH net/last/Tanh 'last': `tfl.tensor5` is float32; quantize the whole model "
-        "to int8",
-        "note: CUSTOM Boxes Identity 'custom_boxes1': this operation is not supported",
         "hint: docs/models.md lists what is supported, and how to quantize a model",
     ]
 
 
-@pytest.mark.parametrize("weights, words", [("float32", "not quantized"), ("int8", "only its")])
-def test_a_float_model_is_told_to_quantize(weights, words, tmp_path):
+def test_a_fault_of_an_input_hides_no_lacking_operation(tmp_path):
     b = Builder()
-    inputs = [b.input((1, 2), dtype="float32"), b.constant([[1, 2]], dtype=weights)]
+    b.op("GELU", [x := b.input((1, 1))])
+    b.graph.tensors[x].shapeSignature = [1, -1]
+    message = refusal(b.finish(), tmp_path)
+    assert "GELU on int8 is not supported: 'gelu1'" in message
+    assert "has an unknown size" in message
+
+
+def test_a_model_with_only_its_weights_quantized_is_told_what_to_do(tmp_path):
+    b = Builder()
+    inputs = [b.input((1, 2), dtype="float32"), b.constant([[1, 2]], dtype="int8")]
     b.op("FULLY_CONNECTED", inputs, b.tensor(dtype="float32"))
     message = refusal(b.finish(), tmp_path)
-    assert words in message
-    assert "hint: quantize it first" in message
+    assert "FULLY_CONNECTED on float32 with int8 weights is not supported" in message
+    assert "hint: only the model's weights are quantized" in message
 
 
 def _tensor(index, **fields):
@@ -84,7 +92,9 @@ def _operator(**fields):
 @pytest.mark.parametrize(
     "name, change, words",
     [
-        ("conv_same", _tensor(0, type=schema.TensorType.INT16), "is int16"),
+        ("conv_same", _tensor(0, type=schema.TensorType.INT16), "takes int16 and gives int8"),
+        ("conv_same", _tensor(0, type=schema.TensorType.BOOL), "CONV_2D on bool is not"),
+        ("move_reshape", _tensor(0, type=schema.TensorType.INT32), "no port can take"),
         ("conv_same", _tensor(1, type=schema.TensorType.INT4), "is int4"),
         ("conv_same", _tensor(1, sparsity=schema.SparsityParametersT()), "is sparse"),
         ("conv_same", _tensor(2, isVariable=True), "is a variable"),
@@ -117,11 +127,33 @@ def _operator(**fields):
         ("join_rows", _options(fusedActivationFunction=1), "fused RELU"),
         ("keras_dilated_image", _operator(inputs=[0, 2, 2]), "only ahead of a convolution"),
         ("move_strided", _options(offset=True), "`offset`"),
+        ("transposed_doubling", _options(strideH=3), "does not suit its input"),
+        ("transposed_doubling", _operator(inputs=[3, 1]), "TRANSPOSE_CONV on no input"),
+        ("bilinear_3x4_aligned", _options(halfPixelCenters=True), "both `align_corners` and"),
+        ("matmul_plain", _options(adjX=True), "cannot be multiplied"),
+        ("matmul_plain", _tensor(0, shape=[3, 3, 5]), "do not broadcast"),
+        ("position_last", _tensor(3, type=schema.TensorType.FLOAT32), "it gives float32"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_refusal(name, change, words, tmp_path):
     change(builder := built(name))
+    assert words in refusal(builder.finish(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name, change, words",
+    [
+        ("conv_same", _scales(0, zeroPoint=[3]), "has the zero point 3"),
+        ("conv_same", _options(quantizedBiasType=schema.TensorType.INT32), "is int64, not int32"),
+        ("conv_same", _scales(3, scale=[1e-11]), "too far apart"),
+        ("softmax_plain", _scales(1, scale=[2**-14]), "the scale 1/32768"),
+        ("join_rows", _scales(0, scale=[0.5]), "the result's scale"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusal_on_16_bits(name, change, words, tmp_path):
+    change(builder := built(name, "int16"))
     assert words in refusal(builder.finish(), tmp_path)
 
 
@@ -182,7 +214,7 @@ def with_other_fields(builder, random):
         case 0:
             tensor.shape = edited(tensor.shape, EXTREMES)
         case 1:
-            tensor.type = pick([0, 2, 3, 4, 9])
+            tensor.type = pick([0, 1, 2, 3, 4, 7, 9])
         case 2 if tensor.quantization:
             tensor.quantization.scale = [pick([0, -1, np.nan, np.inf, 1e-44, 1e-11, 1e11, 1e38])]
         case 3:
@@ -210,7 +242,7 @@ def import_mutants(mutate, seed, folder, each):
     """How many were accepted. Any other exception than an InputError gets out."""
     random, accepted = np.random.default_rng(seed), 0
     for name in CASES:
-        builder = built(name)
+        builder = built(name, random.choice(TYPES))
         for _ in range(each):
             with contextlib.suppress(InputError):
                 import_program(import_tflite(saved(mutate(builder, random), folder))[0])
@@ -221,7 +253,7 @@ def import_mutants(mutate, seed, folder, each):
 @pytest.mark.sweep(every=2)
 @pytest.mark.parametrize("mutate", [with_other_bytes, with_other_fields])
 def test_a_mutated_file_is_imported_or_refused(mutate, tmp_path):
-    assert 0 < import_mutants(mutate, 0, tmp_path, each=6) < 3 * len(CASES)
+    assert 0 < import_mutants(mutate, 0, tmp_path, each=4) < 2 * len(CASES)
 
 
 def test_huge_shapes_take_little_memory(tmp_path, monkeypatch):
