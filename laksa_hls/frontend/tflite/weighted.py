@@ -136,12 +136,12 @@ def _weights(layer: Layer, rank: int) -> Array:
 
 def _accumulator(layer: Layer) -> DType:
     """The type of the sums and of the bias."""
-    allowed = {"INT64": i64, "INT32": i32} if layer.result.bits > 8 else {"INT32": i32}
-    word = layer.options.get("quantized_bias_type", "FLOAT32")
-    if word == "FLOAT32":  # Unset.
-        return next(iter(allowed.values()))
-    require(word in allowed, f"sums in {word} are not supported")
-    return allowed[word]
+    word, is_wide = layer.options.get("quantized_bias_type"), layer.result.bits > 8
+    if word in (None, "FLOAT32"):  # The operator has no such option, or it is unset.
+        has_short_bias = word and layer.has(2) and layer.operand(2).type == "int32"
+        return i64 if is_wide and not has_short_bias else i32
+    require(word == "INT32" or (is_wide and word == "INT64"), f"sums in {word} are not supported")
+    return i32 if word == "INT32" else i64
 
 
 def _given_bias(layer: Layer, kind: str, outputs: int, phases: int) -> Array:

@@ -41,6 +41,7 @@ def test_curve_of_every_value(kind, tmp_path):
     assert_equals_litert(b, tmp_path, [EVERY[None]] * len(scales))
 
 
+@pytest.mark.sweep(every=4)
 @pytest.mark.parametrize("length", [2, 3, 4, 33])
 def test_softmax_of_every_distance(length, tmp_path):
     CASES["softmax_plain"](b := Builder(dtype="int16"), shape=(1 << 16, length), scale=0.042)
@@ -68,6 +69,7 @@ def test_sums_with_powers_of_two(kind, powers, options, tmp_path):
     assert_equals_litert(b, tmp_path)
 
 
+@pytest.mark.sweep(every=4)
 @pytest.mark.parametrize("kind", ["ADD", "MUL", "MEAN", "BATCH_MATMUL"])
 def test_many_random_values(kind, tmp_path):
     b = Builder(dtype="int16")
@@ -80,6 +82,7 @@ def test_many_random_values(kind, tmp_path):
     assert_equals_litert(b, tmp_path)
 
 
+@pytest.mark.sweep(every=3)
 @pytest.mark.parametrize("kind", ["CONV_2D", "FULLY_CONNECTED"])
 @pytest.mark.parametrize(
     "scales, bias, result_scale",
@@ -105,9 +108,12 @@ def test_rounding_of_every_sum(kind, scales, bias, result_scale, tmp_path):
     assert_equals_litert(b, tmp_path, [np.stack(frames)])
 
 
-@pytest.mark.parametrize("sums", ["int32", "int64"])
+@pytest.mark.parametrize(
+    "sums, option", [("int32", "INT32"), ("int64", "INT64"), ("int32", "FLOAT32")]
+)
 @pytest.mark.parametrize("kind", ["CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"])
-def test_the_option_for_the_type_of_sums(kind, sums, tmp_path):
+def test_the_type_of_the_sums(kind, sums, option, tmp_path):
+    """The option FLOAT32 is none."""
     b = Builder(dtype="int16")
     shape = (3, 4) if kind == "FULLY_CONNECTED" else (3, 2, 2, 4)
     inputs = weighted(b, b.input((1, 9, 9, 4)), shape, bias_type=sums)
@@ -115,7 +121,7 @@ def test_the_option_for_the_type_of_sums(kind, sums, tmp_path):
     if kind == "TRANSPOSE_CONV":
         inputs = [b.constant([1, 9, 9, 3]), inputs[1], inputs[0], inputs[2]]
         options = {"table": "TransposeConv", **window()}
-    b.op(kind, inputs, **options, quantizedBiasType=getattr(schema.TensorType, sums.upper()))
+    b.op(kind, inputs, **options, quantizedBiasType=getattr(schema.TensorType, option))
     assert_equals_litert(b, tmp_path)
 
 

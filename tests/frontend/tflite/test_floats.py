@@ -53,6 +53,7 @@ def test_an_input_that_is_also_read_as_floats_stays_so(tmp_path):
     assert_equals_litert(b, tmp_path)
 
 
+@pytest.mark.long
 def test_predict_takes_floats_and_gives_scores_and_labels(tmp_path):
     b = Builder(dtype="float32")
     scores = dense(b, conv(b, b.input((1, 4, 4, 4)), strides=(2, 2)))

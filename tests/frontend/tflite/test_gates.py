@@ -75,6 +75,7 @@ def test_the_tanh_of_every_value():
     np.testing.assert_array_equal(nearest(traced(gate_tanh, EVERY) * gate / 2**15), cell)
 
 
+@pytest.mark.sweep(every=3)
 @pytest.mark.parametrize("integer_bits", range(7))
 def test_the_tanh_of_a_cell(integer_bits):
     """The output has 8 bits. With the finer scale, those are the low ones of small results."""

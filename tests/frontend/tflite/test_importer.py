@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -11,7 +13,7 @@ from laksa_hls.frontend.tflite.operators import OPERATORS
 from laksa_hls.frontend.tflite.reader import read_model
 from tests.compiling import assert_computes_reference
 from tests.frontend.tflite.building import Builder, run_litert
-from tests.frontend.tflite.cases import CASES, conv, float_classifier
+from tests.frontend.tflite.cases import CASES, TYPES, conv, float_classifier
 from tests.frontend.tflite.running import assert_equals_litert, random_inputs, run_reference, saved
 from tests.manual import ROOT, blocks
 
@@ -135,9 +137,13 @@ def test_buffers_may_follow_the_flatbuffer(tmp_path):
     np.testing.assert_array_equal(run_reference(path, inputs), expected)
 
 
-def test_the_page_lists_every_operator():
-    page = (ROOT / "docs/models.md").read_text()
-    assert [kind for kind in OPERATORS if f"`{kind}`" not in page] == []
+def test_the_page_lists_every_operator_with_its_types():
+    section = (ROOT / "docs/models.md").read_text().partition("## Supported operations")[2]
+    listed = {}
+    for kinds, types in re.findall(r"^\| (`.*?) \| (.*?) \|", section.partition("\n## ")[0], re.M):
+        words = re.findall(r"\w+", types.replace("All", " ".join(TYPES)))
+        listed |= dict.fromkeys(re.findall(r"\w+", kinds), set(words))
+    assert listed == {kind: set(types) for kind, types in OPERATORS.items()}
 
 
 def assert_the_page_computes_as_litert(folder, samples):

@@ -8,7 +8,7 @@ from laksa_hls.frontend.tflite import arithmetic, softmax
 from laksa_hls.frontend.tflite.fixed_point import high_product
 from tests.frontend.tflite.building import Builder
 from tests.frontend.tflite.cases import CASES, LACKING, TYPES, weighted, window
-from tests.frontend.tflite.running import assert_equals_litert, run_reference, saved
+from tests.frontend.tflite.running import assert_equals_litert, random_inputs, run_reference, saved
 
 BYTES = ["int8", "uint8"]
 UNARY = ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LOGISTIC", "TANH", "HARD_SWISH"]
@@ -22,7 +22,7 @@ def random_scale(b, least=0.002, most=0.5):
     return np.exp(b.random.uniform(np.log(least), np.log(most)))
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=5)
 @pytest.mark.parametrize(
     "name, dtype",
     [(name, dtype) for name in CASES for dtype in TYPES if dtype not in LACKING[name]],
@@ -200,3 +200,11 @@ def test_network(name, models):
     data = np.load(models / f"{name}.npz")
     (result,) = run_reference(models / f"{name}.tflite", [data["in0"]])
     np.testing.assert_array_equal(result, data["out0"])
+
+
+def test_a_step_that_runs_past_the_image_stays_on_its_edge(tmp_path):
+    """LiteRT reads the next row there."""
+    CASES["bilinear_3x4_plain"](b := Builder(), size=(1, 300), shape=(1, 1, 7, 2))
+    (image,) = random_inputs(b)
+    (result,) = run_reference(saved(b.finish(), tmp_path), [image])
+    np.testing.assert_array_equal(result[..., -1, :], image[..., -1, :])
