@@ -142,7 +142,7 @@ def test_the_page_lists_every_operator_with_its_types():
     listed = {}
     for kinds, types in re.findall(r"^\| (`.*?) \| (.*?) \|", section.partition("\n## ")[0], re.M):
         words = re.findall(r"\w+", types.replace("All", " ".join(TYPES)))
-        listed |= dict.fromkeys(re.findall(r"\w+", kinds), set(words))
+        listed |= {kind: set(words) for kind in re.findall(r"\w+", kinds)}
     assert listed == {kind: set(types) for kind, types in OPERATORS.items()}
 
 
