@@ -33,6 +33,7 @@ _ONLY_IN_PLACES = {
     "SPACE_TO_BATCH_ND": "is supported only ahead of a convolution that it dilates",
     "BATCH_TO_SPACE_ND": "is supported only behind a convolution that it dilates",
 }
+_TAKE_ANY_ZERO_POINT = ("QUANTIZE", "DEQUANTIZE", "SOFTMAX", "RESHAPE")
 _HINT = "docs/models.md lists what is supported, and how to quantize a model"
 _HYBRID_HINT = (
     "only the model's weights are quantized; give the converter a representative dataset, as "
@@ -128,6 +129,7 @@ class _Importer:
         if port.type not in _ELEMENT_TYPES and self._readers(port):
             self._lost.add(port)  # Its readers are refused, each by name.
             return
+        require(port.type in _ELEMENT_TYPES, f"the input `{name}` is {port.type}")
         if operand is port and port.type == "float32":
             self.boundaries.append(Boundary(np.dtype(np.float32)))
             self._values[port] = self._trace.input(name, f32[checked_shape(port.shape)])
@@ -144,7 +146,7 @@ class _Importer:
         value = self._values.get(port)
         if not isinstance(value, Tensor):
             raise InputError(f"the output `{name}` does not depend on any input")
-        if port.type not in QUANTIZED_TYPES:
+        if port.type not in QUANTIZED_TYPES and not (port.type == "int32" and port.scales.size):
             self._trace.output(name, value)
             return
         scale, zero_point, *_ = Quantization.of(port)
@@ -165,7 +167,7 @@ class _Importer:
             require(fresh, f"`{operand.name}` has a value already")
             if isinstance(value, Tensor):
                 checked_shape(value.shape)
-                # Positions keep the few bits that they need.
+                # An int32 or an int64 keeps the few bits that it needs.
                 self._values[operand] = value.astype(_ELEMENT_TYPES.get(operand.type, value.dtype))
             else:
                 self._values[operand] = np.asarray(value)
@@ -208,6 +210,8 @@ def _require_plain(operator: Operator) -> None:
         name = _brief(operand.name)
         require(operand.type in _KNOWN_TYPES, f"`{name}` is {operand.type}, which is not supported")
         require(not operand.oddity, f"`{name}` is {operand.oddity}")
+        if operand.type == "int16" and operator.kind not in _TAKE_ANY_ZERO_POINT:
+            require(operand.zero_points == 0, f"`{name}` is int16 with a zero point other than 0")
 
 
 def _converts(operator: Operator, kind: str) -> bool:

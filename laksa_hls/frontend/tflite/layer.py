@@ -19,6 +19,8 @@ Value = Any
 """A traced tensor, or an array of int64 or float32 if it is known at import."""
 
 QUANTIZED_TYPES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-32768, 32767)}
+_RANGES = QUANTIZED_TYPES | {"int32": (-(1 << 31), (1 << 31) - 1)}
+"""Only QUANTIZE gives the last."""
 INDEX_TYPES = ("int32", "int64")
 ACTIVATIONS = {
     "NONE": (-math.inf, math.inf),
@@ -56,15 +58,15 @@ class Quantization(NamedTuple):
     @staticmethod
     def of(operand: Operand) -> "Quantization":
         name, scales, zero_points = operand.name, operand.scales, operand.zero_points
-        require(operand.type in QUANTIZED_TYPES, f"`{name}` is {operand.type}, not quantized")
+        require(operand.type in _RANGES, f"`{name}` is {operand.type}, not quantized")
         require(
             len(scales) == len(zero_points) == 1,
             f"`{name}` needs one scale and one zero point, "
             f"not {len(scales)} and {len(zero_points)}",
         )
-        low, high = QUANTIZED_TYPES[operand.type]
+        low, high = _RANGES[operand.type]
         require(_SCALES[0] <= scales[0] <= _SCALES[1], f"`{name}` has the scale {scales[0]}")
-        fits = zero_points[0] == 0 if operand.type == "int16" else low <= zero_points[0] <= high
+        fits = zero_points[0] == 0 if operand.type == "int32" else low <= zero_points[0] <= high
         require(fits, f"`{name}` has the zero point {zero_points[0]}")
         return Quantization(scales[0], int(zero_points[0]), low, high)
 

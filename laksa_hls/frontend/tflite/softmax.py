@@ -21,7 +21,7 @@ from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
 _SUM_POINT = 19
 """The fraction bits of a sum of exponentials, which is at least 1."""
 _MOST_DOUBLINGS = 9
-"""From a sum of 2**9 on, every share rounds to 0. LiteRT aborts there."""
+"""From a sum of 2**9 on, every 8-bit share rounds to 0. LiteRT aborts there."""
 _ERROR_BITS = (26, 22, 14)
 """Of each of Newton's steps, for any sum."""
 _WIDE_REACH = 10
@@ -29,9 +29,12 @@ _WIDE_REACH = 10
 
 
 def softmax(layer: Layer) -> Tensor:
-    x, result, beta = layer.tensor(), layer.result, layer.options["beta"]
-    usual = result.zero_point == result.low and abs(result.scale * 256 - 1) <= 0.001
-    require(usual, f"its result needs the scale 1/256 and the zero point {result.low}")
+    """From 8 bits, to 8 or 16."""
+    result, beta = layer.result, layer.options["beta"]
+    x, levels = layer.any_value() if result.bits == 16 else layer.tensor(), 1 << result.bits
+    require(isinstance(x, Tensor), "its input is constant, which is not supported here")
+    usual = result.zero_point == result.low and abs(result.scale * levels - 1) <= 0.001
+    require(usual, f"its result needs the scale 1/{levels} and the zero point {result.low}")
     require(x.ndim > 0, "its input is a scalar")
     step = beta * float(layer.quantization().scale)
     require(step > 2**-26, f"beta times its input's scale is {step}, which is too small")
@@ -41,21 +44,25 @@ def softmax(layer: Layer) -> Tensor:
     distance = _named("distance", x.max(-1, keepdims=True) - x).astype(u8)
     terms = _named("term", take(as_tensor(short_table, "short_exp"), distance))
     total = _named("sum", terms.sum(-1))[..., None]
-    most = min(x.shape[-1].bit_length() - 1, _MOST_DOUBLINGS)
-    if most == _MOST_DOUBLINGS:
+    most = x.shape[-1].bit_length() - 1
+    require(result.bits == 8 or _SUM_POINT + most < 31, "its rows are too long for 32-bit sums")
+    if result.bits == 8 and most >= _MOST_DOUBLINGS:
+        most = _MOST_DOUBLINGS
         total = total.clip(max=1 << (_SUM_POINT + most))
     doublings = _doublings(total, _SUM_POINT, most)
     half = (total << (30 - _SUM_POINT - doublings)).astype(unsigned(31))
     share = (reciprocal(half, 31, _ERROR_BITS) << 1).clip(max=(1 << 31) - 1)
     exponentials = take(as_tensor(table, "exponential"), distance)
-    halves = high_product(exponentials, _named("reciprocal", share)) >> 22 >> doublings
-    return ((halves + 1) >> 1).clip(max=255) + result.low
+    shares = high_product(exponentials, _named("reciprocal", share))
+    halves = shares >> (30 - result.bits) >> doublings
+    return ((halves + 1) >> 1).clip(max=levels - 1) + result.low
 
 
 def wide_softmax(layer: Layer) -> Tensor:
     """On 16 bits, with tables for both the exponential and the reciprocal."""
     x, beta = layer.tensor(), layer.options["beta"]
-    require(abs(layer.result.scale * 32768 - 1) <= 0.001, "its result needs the scale 1/32768")
+    usual = layer.result.zero_point == 0 and abs(layer.result.scale * 32768 - 1) <= 0.001
+    require(usual, "its result needs the scale 1/32768 and the zero point 0")
     require(x.ndim > 0, "its input is a scalar")
     require(x.shape[-1] <= 1 << 16, "its rows are too long for 32-bit sums")
     step = beta * float(layer.quantization().scale)

@@ -130,3 +130,15 @@ def test_a_matrix_product_with_8_bit_weights(tmp_path):
     inputs = [b.input((2, 3, 5)), b.noise((5, 4), 0.003, 0, dtype="int8")]
     b.op("BATCH_MATMUL", inputs, None, "BatchMatMul")
     assert_equals_litert(b, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "dtype, shape", [("int8", (300, 2)), ("uint8", (9, 7)), ("int8", (2, 4095))]
+)
+def test_a_softmax_from_8_bits_to_16_and_on_to_32(dtype, shape, tmp_path):
+    """As the keyword models of TFLite Micro end."""
+    b = Builder(dtype=dtype)
+    result = b.tensor((), 1 / 65535, -32768, dtype="int16")
+    shares = b.op("SOFTMAX", [b.input(shape)], result, "Softmax", beta=1.0)
+    b.finish(shares, b.op("QUANTIZE", [shares], b.tensor((), 1 / 32767, dtype="int32")))
+    assert_equals_litert(b, tmp_path)

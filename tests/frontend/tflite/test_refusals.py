@@ -144,7 +144,7 @@ def test_refusal(name, change, words, tmp_path):
 @pytest.mark.parametrize(
     "name, change, words",
     [
-        ("conv_same", _scales(0, zeroPoint=[3]), "has the zero point 3"),
+        ("conv_same", _scales(0, zeroPoint=[3]), "int16 with a zero point"),
         ("conv_same", _options(quantizedBiasType=schema.TensorType.INT32), "is int64, not int32"),
         ("conv_same", _scales(3, scale=[1e-11]), "too far apart"),
         ("softmax_plain", _scales(1, scale=[2**-14]), "the scale 1/32768"),
