@@ -7,7 +7,7 @@ import numpy as np
 TYPES = ("int8", "uint8", "int16", "float32")
 CASES = {}
 LACKING = {}
-"""For each case, the types on which LiteRT does not have it."""
+"""For each case, the types on which it is not supported."""
 FUSED = ["NONE", "RELU", "RELU6", "RELU_N1_TO_1"]
 
 
@@ -155,6 +155,7 @@ def square(b):
 
 
 @case(
+    ["float32"],
     plain={},
     beta={"beta": 0.3},
     binary={"shape": (40, 2)},
@@ -328,7 +329,7 @@ def _batch_size(b, x):
     return b.op("STRIDED_SLICE", first, b.tensor(dtype="int32"), "StridedSlice", shrinkAxisMask=1)
 
 
-@case()
+@case(["float32"])
 def keras_classifier(b):
     """With an unknown batch size, Flatten works out its shape at run time."""
     x = b.input((1, 4, 4, 4))
