@@ -36,7 +36,7 @@ def test_the_commands_of_the_models_page_match_litert(tmp_path):
         ("position_middle", "int8"),
         ("matmul_right", "int16"),
         ("keras_classifier", "int16"),
-        ("residual_with_two_outputs", "float32"),
+        ("keras_classifier", "float32"),
     ],
 )
 def test_the_cpp_and_the_rtl_match_litert(name, dtype, tmp_path):

@@ -16,6 +16,7 @@ from laksa_hls.frontend.tflite.layer import Layer, Value, within
 from laksa_hls.frontend.tracing.dtypes import f32, signed
 from laksa_hls.frontend.tracing.elementwise import where
 from laksa_hls.frontend.tracing.tensor import Tensor
+from laksa_hls.frontend.tracing.transcendental import exp, sigmoid
 
 _BINARY: dict[str, Callable[[Value, Value], Tensor]] = {"ADD": add, "SUB": sub, "MUL": mul}
 
@@ -36,6 +37,23 @@ def leaky_relu(layer: Layer) -> Tensor:
 def hard_swish(layer: Layer) -> Value:
     x = layer.tensor()
     return x * (x + 3).clip(0, 6) / 6
+
+
+def logistic(layer: Layer) -> Tensor:
+    return sigmoid(layer.tensor())
+
+
+def tanh(layer: Layer) -> Value:
+    x: Value = layer.tensor()
+    return np.tanh(x)
+
+
+def softmax(layer: Layer) -> Value:
+    x, beta = layer.tensor(), layer.options["beta"]
+    require(x.ndim > 0, "its input is a scalar")
+    distance = x - x.max(-1, keepdims=True)
+    terms = exp(distance if beta == 1 else distance * beta)
+    return terms / terms.sum(-1, keepdims=True)
 
 
 def quantize(layer: Layer) -> Value:

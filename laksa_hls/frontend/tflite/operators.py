@@ -53,12 +53,14 @@ OPERATORS: dict[str, dict[str, Translation]] = {
     "RELU_0_TO_1": _on(_BYTES, activations.relu, float32=floats.relu),
     "RELU_N1_TO_1": _on(_BYTES, activations.relu, float32=floats.relu),
     "LEAKY_RELU": _on(_QUANTIZED, activations.leaky_relu, float32=floats.leaky_relu),
-    "LOGISTIC": _on(_BYTES, activations.logistic, int16=activations.wide_curve),
-    "TANH": _on(_BYTES, activations.tanh, int16=activations.wide_curve),
+    "LOGISTIC": _on(
+        _BYTES, activations.logistic, int16=activations.wide_curve, float32=floats.logistic
+    ),
+    "TANH": _on(_BYTES, activations.tanh, int16=activations.wide_curve, float32=floats.tanh),
     "HARD_SWISH": _on(_BYTES, activations.hard_swish, float32=floats.hard_swish),
     "QUANTIZE": _on(_QUANTIZED, activations.quantize, float32=floats.quantize),
     "DEQUANTIZE": _on((*_QUANTIZED, "float16"), floats.dequantize),
-    "SOFTMAX": _on(_BYTES, softmax.softmax, int16=softmax.wide_softmax),
+    "SOFTMAX": _on(_BYTES, softmax.softmax, int16=softmax.wide_softmax, float32=floats.softmax),
     "RESIZE_NEAREST_NEIGHBOR": _on(_REAL, resize.nearest_neighbour),
     "RESIZE_BILINEAR": {
         **_on(("int8", "int16"), resize.bilinear),

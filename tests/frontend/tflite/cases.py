@@ -7,7 +7,7 @@ import numpy as np
 TYPES = ("int8", "uint8", "int16", "float32")
 CASES = {}
 LACKING = {}
-"""For each case, the types on which it is not supported."""
+"""For each case, the types on which LiteRT does not have it."""
 FUSED = ["NONE", "RELU", "RELU6", "RELU_N1_TO_1"]
 
 
@@ -155,7 +155,6 @@ def square(b):
 
 
 @case(
-    ["float32"],
     plain={},
     beta={"beta": 0.3},
     binary={"shape": (40, 2)},
@@ -329,7 +328,7 @@ def _batch_size(b, x):
     return b.op("STRIDED_SLICE", first, b.tensor(dtype="int32"), "StridedSlice", shrinkAxisMask=1)
 
 
-@case(["float32"])
+@case()
 def keras_classifier(b):
     """With an unknown batch size, Flatten works out its shape at run time."""
     x = b.input((1, 4, 4, 4))

@@ -1,6 +1,7 @@
 """Imports a generated model, and compares it with LiteRT."""
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
 from laksa_hls.driver.program import expected_outputs, import_program
 from laksa_hls.frontend.tflite.importer import import_tflite
@@ -21,8 +22,17 @@ def random_inputs(builder, frames=4):
     return [builder.values((frames, *shape)) for shape in shapes]
 
 
+def has_curves(builder):
+    """Whether a float's last bits may depend on the C library."""
+    curves = {getattr(schema.BuiltinOperator, kind) for kind in ("LOGISTIC", "TANH", "SOFTMAX")}
+    return any(code.builtinCode in curves for code in builder.model.operatorCodes)
+
+
 def assert_equals_litert(builder, folder, inputs=None):
     contents, inputs = builder.finish(), inputs or random_inputs(builder)
     actual, expected = run_reference(saved(contents, folder), inputs), run_litert(contents, inputs)
     for got, wanted in zip(actual, expected, strict=True):
-        np.testing.assert_array_equal(got.astype(wanted.dtype), wanted, strict=True)
+        if wanted.dtype == np.float32 and has_curves(builder):
+            np.testing.assert_allclose(got, wanted, rtol=1e-6, atol=1e-37, strict=True)
+        else:
+            np.testing.assert_array_equal(got.astype(wanted.dtype), wanted, strict=True)

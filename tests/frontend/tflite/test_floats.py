@@ -6,7 +6,7 @@ import pytest
 import laksa_hls
 from tests.frontend.tflite.building import Builder, run_litert
 from tests.frontend.tflite.cases import conv, dense, window
-from tests.frontend.tflite.running import assert_equals_litert, random_inputs, saved
+from tests.frontend.tflite.running import assert_equals_litert, random_inputs, run_reference, saved
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,18 @@ def test_activation(kind, tmp_path):
     options = {"table": "LeakyRelu", "alpha": 0.3} if kind == "LEAKY_RELU" else {}
     b.op(kind, [b.input([4001])], **options)
     assert_equals_litert(b, tmp_path, [np.linspace(-10, 10, 4001, dtype=np.float32)[None]])
+
+
+@pytest.mark.parametrize("kind", ["LOGISTIC", "TANH"])
+def test_curve(kind, tmp_path):
+    b, sizes = Builder(dtype="float32"), np.geomspace(1e-9, 200, 5000, dtype=np.float32)
+    b.op(kind, [b.input([2, 5000])])
+    contents, x = b.finish(), np.stack([sizes, -sizes])[None]
+    (got,), (wanted,) = run_reference(saved(contents, tmp_path), [x]), run_litert(contents, [x])
+    # Below -9, LiteRT takes the exponential for the logistic function.
+    is_near = (x >= -9) | (kind == "TANH")
+    np.testing.assert_allclose(got[is_near], wanted[is_near], rtol=1e-6)
+    np.testing.assert_allclose(got, wanted, rtol=1.3e-4, atol=1e-37)
 
 
 @pytest.mark.parametrize("stored", ["float16", "int8", "uint8"])

@@ -61,7 +61,7 @@ def test_the_hardware_computes_the_reference(name, tmp_path):
         ("keras_classifier", "int16"),
         ("binary_sub_constant", "int16"),
         ("pool_average_strided", "float32"),
-        ("labels_reshaped", "float32"),
+        ("softmax_beta", "float32"),
     ],
 )
 def test_the_hardware_computes_the_reference_on_each_type(name, dtype, tmp_path):
