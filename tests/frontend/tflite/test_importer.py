@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -11,7 +13,7 @@ from laksa_hls.frontend.tflite.operators import OPERATORS
 from laksa_hls.frontend.tflite.reader import read_model
 from tests.compiling import assert_computes_reference
 from tests.frontend.tflite.building import Builder, run_litert
-from tests.frontend.tflite.cases import CASES, conv, float_classifier
+from tests.frontend.tflite.cases import CASES, TYPES, conv, float_classifier
 from tests.frontend.tflite.running import assert_equals_litert, random_inputs, run_reference, saved
 from tests.manual import ROOT, blocks
 
@@ -39,6 +41,33 @@ def compiled(builder, folder):
 def test_the_hardware_computes_the_reference(name, tmp_path):
     CASES[name](builder := Builder())
     assert_computes_reference(compiled(builder, tmp_path))
+
+
+@pytest.mark.sweep(every=5)
+@pytest.mark.parametrize(
+    "name, dtype",
+    [
+        ("transposed_odd", "int8"),
+        ("transposed_gaps", "int16"),
+        ("transposed_tiles", "float32"),
+        ("bilinear_10x14_centred", "int8"),
+        ("bilinear_13x23_aligned", "int16"),
+        ("position_middle", "int8"),
+        ("bilinear_3x4_plain", "float32"),
+        ("bilinear_10x14_plain", "uint8"),
+        ("matmul_right", "int8"),
+        ("matmul_weights", "int16"),
+        ("dense_per_channel", "int16"),
+        ("keras_classifier", "int16"),
+        ("binary_sub_constant", "int16"),
+        ("pool_average_strided", "float32"),
+        ("softmax_beta", "float32"),
+    ],
+)
+def test_the_hardware_computes_the_reference_on_each_type(name, dtype, tmp_path):
+    CASES[name](builder := Builder(dtype=dtype))
+    module, _ = import_tflite(saved(builder.finish(), tmp_path))
+    assert_computes_reference(compile_module(module, Options(port_bits=32, interval=3000)))
 
 
 @pytest.mark.parametrize("name", ["keras_dilated_image", "keras_dilated_sequence", "move_upsample"])
@@ -108,9 +137,13 @@ def test_buffers_may_follow_the_flatbuffer(tmp_path):
     np.testing.assert_array_equal(run_reference(path, inputs), expected)
 
 
-def test_the_page_lists_every_operator():
-    page = (ROOT / "docs/models.md").read_text()
-    assert [kind for kind in OPERATORS if f"`{kind}`" not in page] == []
+def test_the_page_lists_every_operator_with_its_types():
+    section = (ROOT / "docs/models.md").read_text().partition("## Supported operations")[2]
+    listed = {}
+    for kinds, types in re.findall(r"^\| (`.*?) \| (.*?) \|", section.partition("\n## ")[0], re.M):
+        words = re.findall(r"\w+", types.replace("All", " ".join(TYPES)))
+        listed |= {kind: set(words) for kind in re.findall(r"\w+", kinds)}
+    assert listed == {kind: set(types) for kind, types in OPERATORS.items()}
 
 
 def assert_the_page_computes_as_litert(folder, samples):
