@@ -67,6 +67,8 @@ def import_function(module: ModuleOp, fold: Callable[[ModuleOp], None] = lambda 
     module.body.block.add_op(function)
 
     generalize_named_ops(module)
+    if on_memrefs or needs_bufferizing(function):
+        _refuse_parameters(function)
     if needs_bufferizing(function):
         generalize_elementwise_ops(function)
         fold(module)
@@ -105,6 +107,15 @@ def function_ports(function: FuncOp) -> list[Port]:
         described = attributes._asdict() | {"name": name}
         ports.append(port_of(direction=direction, type=type, **described))
     return ports
+
+
+def _refuse_parameters(function: FuncOp) -> None:
+    if any("laksa.parameter" in given.data for given in function.arg_attrs or ()):
+        raise error_at(
+            function,
+            "laksa.parameter is not supported in a function with written loops or memrefs",
+            hint="write the kernel in Python, on whole tensors, or as a dfg process",
+        )
 
 
 def _find_top(module: ModuleOp) -> FuncOp:

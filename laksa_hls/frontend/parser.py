@@ -193,10 +193,12 @@ class _Parser(LiteralParser):
     def parse_comma_separated_list(
         self, delimiter: Parser.Delimiter, parse: Callable[[], _T], context_msg: str = ""
     ) -> list[_T]:
-        """A lone result type needs no parentheses after its arrow, but xDSL's `scf` wants them."""
+        """xDSL's `scf` wants parentheses round a lone result type, and round no arguments."""
         is_bare = delimiter == self.Delimiter.PAREN and self._current_token.text != "("
         if is_bare and self._source.content[: self.pos].rstrip().endswith("->"):
             return [parse()]
+        if is_bare and self._source.content[: self.pos].rstrip().endswith("scf.while"):
+            return []
         return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def _bind_results(

@@ -104,3 +104,32 @@ def test_a_channel_that_nothing_bounds_is_named():
     )
     with pytest.raises(InputError, match="channel `items` cannot be bounded"):
         compile_text(text)
+
+
+HALVING = """
+func.func @halve(%x: memref<1xi8> ATTRIBUTES, %y: memref<1xi8>) {
+  %ten = arith.constant 10 : i8
+  %two = arith.constant 2 : i8
+  memref.copy %x, %y : memref<1xi8> to memref<1xi8>
+  scf.while : () -> () {
+    %v = affine.load %y[0] : memref<1xi8>
+    %more = arith.cmpi sgt, %v, %ten : i8
+    scf.condition(%more)
+  } do {
+    %v = affine.load %y[0] : memref<1xi8>
+    %half = arith.divsi %v, %two : i8
+    affine.store %half, %y[0] : memref<1xi8>
+    scf.yield
+  }
+  return
+}"""
+
+
+def test_a_while_loop_may_carry_nothing():
+    design = laksa_hls.compile(HALVING.replace("ATTRIBUTES", ""))
+    assert design.run([[100], [7]], [[0], [0]]).tolist() == [[6], [7]]
+
+
+def test_a_parameter_of_written_loops_is_refused():
+    with pytest.raises(InputError, match=r"laksa\.parameter is not supported"):
+        laksa_hls.compile(HALVING.replace("ATTRIBUTES", "{laksa.parameter = true}"))
