@@ -84,6 +84,7 @@ PREDICATES = {
     arith.CmpfOp.name: arith.CMPF_COMPARISON_OPERATIONS,
 }
 _MAY_BE_EXACT = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
+_OTHER_ROUNDINGS = {"downward", "upward", "toward_zero", "to_nearest_away"}
 _SCALAR_CLASSES: dict[str, type[Operation]] = {
     scalar.name: scalar for scalar in (*_CASTS, arith.CmpiOp, arith.CmpfOp, arith.SelectOp)
 }
@@ -219,7 +220,9 @@ def on_elements(op: Operation, elements: Sequence[SSAValue]) -> Operation:
 
 def _skip_flags(parser: Parser) -> None:
     """Flags only make more results undefined, and here every result is defined."""
-    parser.parse_optional_keyword_in({"exact", "nneg"})
+    parser.parse_optional_keyword_in({"exact", "nneg", "to_nearest_even"})
+    if mode := parser.parse_optional_keyword_in(_OTHER_ROUNDINGS):
+        parser.raise_error(f"rounding '{mode}' is not supported: floats round to nearest even")
     if parser.parse_optional_keyword("overflow"):
         arith.IntegerOverflowAttr.parse_parameter(parser)
     if parser.parse_optional_keyword("fastmath"):

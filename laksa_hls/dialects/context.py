@@ -12,6 +12,7 @@ _DIALECTS = {
     "affine": ("laksa_hls.dialects.affine", "AFFINE"),
     "arith": ("laksa_hls.dialects.arith", "ARITH"),
     "builtin": ("xdsl.dialects.builtin", "Builtin"),
+    "bufferization": ("laksa_hls.dialects.composites", "BUFFERIZATION"),
     "cf": ("laksa_hls.dialects.exported", "CF"),
     "dfg": ("laksa_hls.dialects.dfg", "DFG"),
     "fixed": ("laksa_hls.dialects.fixed", "FIXED"),
@@ -23,8 +24,15 @@ _DIALECTS = {
     "memref": ("xdsl.dialects.memref", "MemRef"),
     "ml_program": ("laksa_hls.dialects.exported", "ML_PROGRAM"),
     "scf": ("xdsl.dialects.scf", "Scf"),
-    "tensor": ("xdsl.dialects.tensor", "Tensor"),
+    "tensor": ("laksa_hls.dialects.tensor", "TENSOR"),
     "vector": ("laksa_hls.dialects.vector", "VECTOR"),
+}
+# Of other releases.
+_RENAMED = {
+    "arith.maxf": "arith.maximumf",
+    "arith.minf": "arith.minimumf",
+    "linalg.pack": "tensor.pack",
+    "linalg.unpack": "tensor.unpack",
 }
 
 
@@ -33,6 +41,7 @@ class _Context(Context):
         self, name: str, *, dialect_stack: Sequence[str] = ()
     ) -> type[Operation] | None:
         """Attributes of unknown dialects are carried along, but operations must be known."""
+        name = _RENAMED.get(name, name)
         candidates = (name, *(f"{dialect}.{name}" for dialect in reversed(dialect_stack)))
         return next(filter(None, map(self._get_known_op, candidates)), None)
 

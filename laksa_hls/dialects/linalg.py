@@ -22,6 +22,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from laksa_hls.dialects.composites import SoftmaxOp
 from laksa_hls.dialects.linalg_table import NAMED_OPS, Body, Row
 from laksa_hls.dialects.syntax import (
     ParseFunction,
@@ -260,6 +261,12 @@ PARSERS: dict[str, ParseFunction] = {GenericOp.name: _parse_generic}
 
 LINALG = Dialect(
     "linalg",
-    [GenericOp, IndexOp, YieldOp, *(named_subclass(NamedOp, name) for name in NAMED_OPS)],
+    [
+        GenericOp,
+        IndexOp,
+        SoftmaxOp,
+        YieldOp,
+        *(named_subclass(NamedOp, name) for name in NAMED_OPS),
+    ],
     [IteratorTypeAttr],
 )

@@ -94,7 +94,7 @@ _ROWS = {
     "square": _apply("square"),
     "select": _apply("select"),
     **{name: _apply(name) for name in ("negf", "reciprocal", "sqrt", "rsqrt", "exp", "log")},
-    **{name: _apply(name) for name in ("floor", "ceil", "round")},
+    **{name: _apply(name) for name in ("floor", "ceil", "round", "tanh", "erf", "powf")},
     "elementwise": Row(Body.APPLY, converts=False, attributes=frozenset({"kind", "indexing_maps"})),
     "elemwise_unary": Row(Body.APPLY, function="exp", attributes=frozenset({"fun", "cast"})),
     "elemwise_binary": Row(Body.APPLY, function="add", attributes=frozenset({"fun", "cast"})),

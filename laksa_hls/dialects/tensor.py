@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
-from xdsl.dialects.tensor import CollapseShapeOp, EmptyOp, ExpandShapeOp, ExtractOp, PadOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.tensor import CollapseShapeOp, EmptyOp, ExpandShapeOp, ExtractOp, PadOp, Tensor
+from xdsl.ir import Dialect, Operation, SSAValue
 
 from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.composites import GenerateOp, PackOp, UnpackOp
 from laksa_hls.dialects.syntax import declarative
 
 ReshapeOp = CollapseShapeOp | ExpandShapeOp
@@ -53,3 +54,5 @@ _parse_empty, _print_empty = declarative(
 )
 PARSERS = {EmptyOp.name: _parse_empty}
 PRINTERS = {EmptyOp.name: _print_empty}
+
+TENSOR = Dialect("tensor", [*Tensor.operations, GenerateOp, PackOp, UnpackOp])

@@ -1,4 +1,4 @@
-"""Rewrites `tensor.reshape` and `tensor.insert_slice` with the canonical tensor operations."""
+"""Rewrites `tensor.reshape`, `insert_slice` and `from_elements` with the canonical operations."""
 
 import math
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ def decompose_tensor_ops(function: FuncOp) -> None:
                 raise error_at(op, "'tensor.insert_slice' is supported only with strides of 1")
             part = builder.reshape(op.source, sizes)
             result = builder.insert(part, op.dest, op.static_offsets.get_values())
+        elif isinstance(op, tensor.FromElementsOp):
+            result = builder.reshape(builder.vector(op.elements), shape_of(op.result.type))
         else:
             continue
         Rewriter.replace_op(op, [], [result])
@@ -41,6 +43,10 @@ class _Builder(Emitter):
         for op in reshape_ops(value, () if count == 1 else (count,), shape):
             value = self.result(op)
         return value
+
+    def vector(self, elements: Sequence[SSAValue]) -> SSAValue:
+        singles = (tensor.SplatOp(one, [], TensorType(one.type, [1])) for one in elements)
+        return self._join([self.result(single) for single in singles], 0)
 
     def insert(
         self, part: SSAValue, whole: SSAValue, offsets: Sequence[int], axis: int = 0

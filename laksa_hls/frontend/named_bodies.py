@@ -55,8 +55,11 @@ _ON_FLOATS: dict[str, type[Operation]] = {
     "round": math.RoundOp,
     "exp": math.ExpOp,
     "log": math.LogOp,
+    "tanh": math.TanhOp,
+    "erf": math.ErfOp,
+    "powf": math.PowFOp,
 }
-_ARITY = dict.fromkeys(_BINARY, 2) | {"select": 3}
+_ARITY = dict.fromkeys(_BINARY, 2) | {"powf": 2, "select": 3}
 
 
 def build_body(op: NamedOp) -> Block:

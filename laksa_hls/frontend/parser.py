@@ -7,25 +7,26 @@ from contextlib import contextmanager
 from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import (
     FileLineColLoc,
+    IntegerType,
     LocationAttr,
     ModuleOp,
+    Signedness,
     StringAttr,
     UnitAttr,
     UnknownLoc,
     UnregisteredAttr,
 )
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
-from xdsl.irdl import IRDLOperation
+from xdsl.ir import Attribute, BlockArgument, Dialect, Operation, SSAValue, TypeAttribute
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
-from laksa_hls.dialects import affine, arith, linalg, memref, tensor
+from laksa_hls.dialects import affine, arith, linalg, memref, releases, tensor
 from laksa_hls.dialects.context import make_context
 from laksa_hls.dialects.literals import LiteralParser
 from laksa_hls.dialects.locations import location_attribute
@@ -33,21 +34,24 @@ from laksa_hls.dialects.syntax import AttributeT
 from laksa_hls.dialects.verification import describe, verify
 from laksa_hls.errors import InputError, LaksaError, Location, Note
 from laksa_hls.files import read_file
+from laksa_hls.frontend.composites import expand_composites
 from laksa_hls.frontend.sizes import check_expansion, check_terms, is_node
 from laksa_hls.limits import MAX_LINES, MAX_NESTING, MAX_NODES, MAX_OPERATIONS, past_limit
 
 _T = TypeVar("_T")
 
 _PARSERS = affine.PARSERS | arith.PARSERS | linalg.PARSERS | memref.PARSERS | tensor.PARSERS
+_PARSERS |= releases.PARSERS
 
-# Newer than xDSL's definitions, and without effect on any result.
-_IGNORED_PROPERTIES = frozenset(
-    {"arg_attrs", "isExact", "no_inline", "nonNeg", "overflowFlags", "res_attrs"}
-)
+_HINTS = {
+    "tosa": "lower TOSA to linalg with mlir-opt first",
+    "torch": "export with torch-mlir's output type 'linalg-on-tensors'",
+}
 
 _METADATA = re.compile(r"^[ \t]*+(\{-#)", re.MULTILINE)
 _BINDING = re.compile(r"%[\w$.:-]++ *+= *+[\"a-z]")
 _MOST_NOTES = 20
+_STORAGE = re.compile(r"\s*([iu])(\d\d?)\b")
 _OPERATION_NAME = re.compile(r'^[ \t]*+(?:%[^=\n]*+= *+)?"?(\w++\.[\w.]++)(?! *=)', re.MULTILINE)
 
 
@@ -57,7 +61,10 @@ def parse_file(path: Path) -> ModuleOp:
 
 
 def parse_text(text: str, name: str = "<text>") -> ModuleOp:
-    """Each operation's location is its place in `text`, whatever its `loc(...)` says."""
+    """Each operation's location is its place in `text`, whatever its `loc(...)` says.
+
+    Composite operations, and TOSA, come back as the plain ones that they stand for.
+    """
     if "\0" in text:
         raise InputError(
             "this is not MLIR text in UTF-8",
@@ -69,7 +76,20 @@ def parse_text(text: str, name: str = "<text>") -> ModuleOp:
     module = _Parser(text.removeprefix("\ufeff"), name).parse_file()
     check_expansion(module)  # first, as verifying a call searches the whole module
     verify(module)
+    if has_tosa := any(op.dialect_name() == "tosa" for op in module.walk()):
+        from laksa_hls.frontend.tosa.importer import translate_tosa
+
+        translate_tosa(module)
+    if expand_composites(module) or has_tosa:
+        verify(module)
     return module
+
+
+def _tosa_dialect() -> Dialect:
+    """It brings the tracer with it, which is slow to import."""
+    from laksa_hls.frontend.tosa.operators import TOSA
+
+    return TOSA
 
 
 class _Lexer(MLIRLexer):
@@ -80,6 +100,7 @@ class _Lexer(MLIRLexer):
 class _Parser(LiteralParser):
     def __init__(self, text: str, name: str) -> None:
         super().__init__(make_context(), "", name)
+        self.ctx.register_dialect("tosa", _tosa_dialect)
         self._source = Input(text, name)
         self._line_starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
         self._operations = self._nodes = 0
@@ -143,7 +164,7 @@ class _Parser(LiteralParser):
             f"unknown or unsupported operation '{name}'",
             self._location(position),
             notes=list(others.values())[:_MOST_NOTES],
-            hint="lower TOSA to linalg with mlir-opt first" if name.startswith("tosa.") else None,
+            hint=_HINTS.get(name.partition(".")[0]),
         )
 
     def _count(self, op: Operation, position: int) -> None:
@@ -177,7 +198,7 @@ class _Parser(LiteralParser):
         with self._blaming(start):
             if is_generic:
                 op = self._parse_generic_operation(op_class)
-                _drop_ignored_properties(op)
+                releases.update_generic_form(op)
             else:
                 op = _PARSERS.get(op_class.name, op_class.parse)(self)
                 self.parse_optional_location()
@@ -271,6 +292,15 @@ class _Parser(LiteralParser):
             self._skip_attribute_type()
         return attribute
 
+    def parse_optional_type(self) -> Attribute | None:
+        """A quantized type is read as the integers that store it."""
+        type = super().parse_optional_type()
+        is_quantized = isinstance(type, UnregisteredAttr) and type.attr_name.data == "quant.uniform"
+        if is_quantized and (stored := _STORAGE.match(cast(UnregisteredAttr, type).value.data)):
+            sign = Signedness.UNSIGNED if stored[1] == "u" else Signedness.SIGNLESS
+            return IntegerType(int(stored[2]), sign)
+        return type
+
     def _opens_opaque_body(self, name: Span) -> bool:
         """Whether this starts `#dialect<anything>`, for a dialect that we do not know."""
         return (
@@ -312,9 +342,3 @@ class _Parser(LiteralParser):
             self.resources[key] = self.parse_str_literal()
         else:
             self._consume_token()
-
-
-def _drop_ignored_properties(op: Operation) -> None:
-    if isinstance(op, IRDLOperation):
-        for name in _IGNORED_PROPERTIES - op.get_irdl_definition().properties.keys():
-            op.properties.pop(name, None)

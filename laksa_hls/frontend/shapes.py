@@ -20,8 +20,8 @@ from xdsl.dialects.linalg.ops import GenericOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from laksa_hls.dialects.arith import constant_number
 from laksa_hls.dialects.builtin import element_type_of, shape_of
+from laksa_hls.dialects.constants import SCALARS
 from laksa_hls.dialects.linalg import origin_of
 from laksa_hls.dialects.locations import error_at, located
 from laksa_hls.dialects.slices import Window
@@ -105,7 +105,7 @@ def _result_shapes(op: Operation) -> list[Sequence[int]]:
         case tensor.CollapseShapeOp():
             return [_collapsed_shape(op, shape_of(op.src.type))]
         case tensor.ExpandShapeOp():
-            shape = _merge(op, op.static_output_shape.get_values(), op.dynamic_output_shape)
+            shape = _expanded_shape(op)
             if tuple(_collapsed_shape(op, shape)) != shape_of(op.src.type):
                 raise error_at(op, f"cannot expand {op.src.type} to the shape {shape}")
             op.static_output_shape = DenseArrayBase.from_list(i64, shape)
@@ -117,7 +117,7 @@ def _result_shapes(op: Operation) -> list[Sequence[int]]:
 
 
 def _size(op: Operation, value: SSAValue) -> int:
-    number = constant_number(value)
+    number = SCALARS.value(value)
     if number is None:
         raise error_at(
             op, f"'{op.name}' has a dynamic size or offset, and hardware needs a constant"
@@ -176,6 +176,18 @@ def _joined_shape(op: tensor.ConcatOp) -> list[int]:
     if len({shape[:axis] + shape[axis + 1 :] for shape in shapes}) > 1:
         raise error_at(op, f"the parts may differ only in dimension {axis}")
     return [*shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :]]
+
+
+def _expanded_shape(op: tensor.ExpandShapeOp) -> list[int]:
+    shape = list(op.static_output_shape.get_values())
+    if op.dynamic_output_shape:
+        return _merge(op, shape, op.dynamic_output_shape)
+    for group, extent in zip(op.reassociation, shape_of(op.src.type), strict=False):
+        axes = [axis.value.data for axis in group if axis.value.data < len(shape)]
+        known = math.prod(shape[axis] for axis in axes if shape[axis] != DYNAMIC_INDEX)
+        for axis in [axis for axis in axes if shape[axis] == DYNAMIC_INDEX][:1]:
+            shape[axis] = extent // max(known, 1)
+    return _merge(op, shape, ())
 
 
 def _collapsed_shape(

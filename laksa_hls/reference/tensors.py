@@ -81,8 +81,7 @@ def evaluate_batch(op: Operation, values: Values) -> list[Integers]:
             groups = ([axis.value.data for axis in group] for group in op.reassociation)
             return [_reshaped(operands[0], (np.take(operands[0].shape, g).prod() for g in groups))]
         case tensor.ExpandShapeOp() | memref.ExpandShapeOp():
-            sizes = merge(op.static_output_shape.get_values(), operands[1:])
-            return [_reshaped(operands[0], sizes)]
+            return [_expanded(op, *operands)]
         case tensor.ConcatOp():
             return [np.concatenate(_in_all_frames(operands), op.dim.value.data)]
         case tensor.PadOp():
@@ -104,6 +103,18 @@ def evaluate_batch(op: Operation, values: Values) -> list[Integers]:
             return [table[(*inside, np.arange(table.shape[-1]))]]
     # An affine map may give a bare constant.
     return [np.atleast_1d(result) for result in evaluate_op(op, operands)]
+
+
+def _expanded(
+    op: tensor.ExpandShapeOp | memref.ExpandShapeOp, batch: Integers, *given: Integers
+) -> Integers:
+    sizes = np.array(op.static_output_shape.get_values(), np.int64)
+    if given:
+        return _reshaped(batch, merge(sizes, given))
+    for group, extent in zip(op.reassociation, batch.shape, strict=False):
+        axes = [axis.value.data for axis in group]
+        sizes[axes] = np.broadcast_to(0, extent).reshape(np.maximum(sizes[axes], -1)).shape
+    return _reshaped(batch, sizes)
 
 
 def _reshaped(batch: Integers, shape: Iterable[int]) -> Integers:
