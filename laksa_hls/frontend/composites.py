@@ -34,15 +34,18 @@ from laksa_hls.dialects.exported import GlobalReadOp
 from laksa_hls.dialects.linalg import generic_op
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.tensor import reshape_ops
+from laksa_hls.frontend.identities import by_identity
 from laksa_hls.frontend.types import check_type
 
 
 def expand_composites(module: ModuleOp) -> bool:
     """Whether there were any. `module` is verified."""
-    ops = [op for op in module.walk(region_first=True) if op.name in _EXPANSIONS]
-    for op in ops:
-        Rewriter.replace_op(op, [], [_EXPANSIONS[op.name](op)][: len(op.results)])
-    return bool(ops)
+    found = False
+    for op in list(module.walk(region_first=True)):
+        if plain := _EXPANSIONS.get(op.name, by_identity)(op):
+            Rewriter.replace_op(op, [], [plain])
+            found = True
+    return found
 
 
 def _global(op: GlobalReadOp) -> SSAValue:
@@ -171,7 +174,7 @@ class _Tiles:
         return self._emit.result(generic_op([value], [empty], maps, body, self._op.name))
 
 
-_EXPANSIONS: dict[str, Callable[[Any], SSAValue]] = {
+_EXPANSIONS: dict[str, Callable[[Any], SSAValue | None]] = {
     "ml_program.global_load": _global,
     "ml_program.global_load_const": _global,
     memref.AssumeAlignmentOp.name: lambda op: op.operands[0],

@@ -26,7 +26,7 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from laksa_hls.dialects.affine import evaluate_expression
-from laksa_hls.dialects.arith import COMPILE_TIME_OPS, FUNCTIONS, SCALAR_OPS
+from laksa_hls.dialects.arith import COMPILE_TIME_OPS, FUNCTIONS, SCALAR_OPS, predicate_of
 from laksa_hls.dialects.builtin import (
     Integers,
     dense_attribute,
@@ -154,6 +154,9 @@ def _loops(generic: GenericOp) -> Sequence[Integers]:
 def _drop_assertion(op: Operation, constants: _Constants) -> None:
     condition, message = op.operands[0], op.properties["msg"]
     assert isinstance(message, StringAttr)
+    if condition not in constants and _guards_extract(op, constants):
+        Rewriter.erase_op(op)
+        return
     if condition not in constants:
         raise error_at(
             op,
@@ -163,6 +166,25 @@ def _drop_assertion(op: Operation, constants: _Constants) -> None:
     if not constants.array(condition).all():
         raise error_at(op, f"this assertion fails: {message.data}")
     Rewriter.erase_op(op)
+
+
+def _guards_extract(assertion: Operation, constants: _Constants) -> bool:
+    """Whether it only holds an index within its table, where `tensor.extract` clamps it anyway."""
+    comparison = assertion.operands[0].owner
+    if not isinstance(comparison, arith.CmpiOp) or comparison.rhs not in constants:
+        return False
+    casts = [use.operation for use in comparison.lhs.uses]
+    indices = [comparison.lhs, *(op.result for op in casts if isinstance(op, arith.IndexCastOp))]
+    sizes = [
+        shape_of(use.operation.tensor.type)[use.index - 1]
+        for index in indices
+        for use in index.uses
+        if isinstance(use.operation, tensor.ExtractOp)
+    ]
+    allowed = {"slt": sizes, "ult": sizes, "sge": [0] * len(sizes)}.get(
+        predicate_of(comparison), []
+    )
+    return bool(np.isin(constants.array(comparison.rhs), allowed).all())
 
 
 def _values_to_fold(root: Operation, constants: _Constants) -> Iterator[SSAValue]:

@@ -6,14 +6,22 @@ from xdsl.ir import Operation
 
 from laksa_hls.dialects.builtin import Integers
 from laksa_hls.dialects.ranges import Range
+from laksa_hls.frontend.identities import MOST_MULTIPLIED_POWER
 from laksa_hls.frontend.lines import Staircase
 from laksa_hls.frontend.refusals import require
 from laksa_hls.frontend.tosa.layer import Layer
 from laksa_hls.frontend.tracing.derived import rint
 from laksa_hls.frontend.tracing.dtypes import DType, boolean, f32, range_of, unsigned
-from laksa_hls.frontend.tracing.elementwise import applying, elementwise, minimum, where
+from laksa_hls.frontend.tracing.elementwise import (
+    applying,
+    common_shape,
+    elementwise,
+    minimum,
+    where,
+)
 from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.quantization import requantize
+from laksa_hls.frontend.tracing.shaping import broadcast_to
 from laksa_hls.frontend.tracing.tensor import Tensor, exact_range
 
 _LONGEST_SHIFT = 62
@@ -159,6 +167,14 @@ def select(layer: Layer) -> Tensor:
 def on_floats(kind: type[Operation], *operands: Tensor) -> Tensor:
     require(all(x.dtype == f32 for x in operands), "it takes floats")
     return elementwise(applying(kind), operands, None)
+
+
+def power(layer: Layer) -> Tensor:
+    x, exponent = layer.tensors(2)
+    known = np.unique(() if exponent.node.values is None else exponent.node.values).tolist()
+    if len(known) == 1 and known[0] in range(1, MOST_MULTIPLIED_POWER + 1):
+        return broadcast_to(x ** int(known[0]), common_shape(x.shape, exponent.shape))
+    return on_floats(math.PowFOp, x, exponent)
 
 
 def sigmoid(layer: Layer) -> Tensor:

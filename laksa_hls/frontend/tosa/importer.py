@@ -9,10 +9,13 @@ from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseIntOrFPElementsAttr,
+    FunctionType,
     ModuleOp,
     UnrankedTensorType,
+    f64,
 )
 from xdsl.dialects.builtin import TensorType as RankedType
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -21,6 +24,8 @@ from laksa_hls.dialects.locations import error_at, located, location_of
 from laksa_hls.dialects.traversal import is_unused
 from laksa_hls.dialects.verification import describe
 from laksa_hls.errors import InputError, Location
+from laksa_hls.frontend.calls import callee_of, calls_in
+from laksa_hls.frontend.doubles import warn_of_narrowing
 from laksa_hls.frontend.refusals import require
 from laksa_hls.frontend.sizes import check_sizes
 from laksa_hls.frontend.tosa.layer import Layer, constant_values, dtype_of
@@ -32,13 +37,18 @@ from laksa_hls.frontend.tracing.emission import emit
 from laksa_hls.frontend.tracing.nodes import Node
 from laksa_hls.frontend.tracing.tensor import Tensor, as_tensor
 from laksa_hls.frontend.tracing.trace import Trace
-from laksa_hls.frontend.types import check_type
+from laksa_hls.frontend.types import check_element_type, check_type
 
 
 def translate_tosa(module: ModuleOp) -> None:
     check_sizes(module)
     constants = [_as_constant(op) for op in list(module.walk()) if op.name in CONSTANTS]
     counts = Counter[str]()
+    _take_one_per_batch(module)
+    for op in module.walk():
+        if op.name == "tosa.cast" and element_type_of(op.results[0].type) == f64:
+            warn_of_narrowing(op)
+            break
     for block in dict.fromkeys(op.parent for op in module.walk() if isinstance(op, TosaOp)):
         ops = [op for op in cast(Block, block).ops if not isinstance(op, arith.ConstantOp)]
         for is_tosa, run in groupby(ops, lambda op: isinstance(op, TosaOp)):
@@ -47,6 +57,23 @@ def translate_tosa(module: ModuleOp) -> None:
                     _Run(cast(list[TosaOp], list(run)), counts).replace()
     for constant in filter(is_unused, constants):
         Rewriter.erase_op(constant)
+
+
+def _take_one_per_batch(module: ModuleOp) -> None:
+    """Converters leave the batch size open, and a kernel takes one frame after another anyway."""
+    called = {callee_of(call) for call in calls_in(module)}
+    for function in module.walk():
+        if not isinstance(function, FuncOp) or not function.body.blocks or function in called:
+            continue
+        for argument in function.args:
+            shape, readers = shape_of(argument.type), [use.operation for use in argument.uses]
+            if shape[:1] == (DYNAMIC_INDEX,) and all(isinstance(op, TosaOp) for op in readers):
+                type = RankedType(element_type_of(argument.type), (1, *shape[1:]))
+                Rewriter.replace_value_with_new_type(argument, type)
+        inputs = [argument.type for argument in function.args]
+        function.function_type = FunctionType.from_lists(
+            inputs, function.function_type.outputs.data
+        )
 
 
 def _as_constant(op: Operation) -> Operation:
@@ -73,6 +100,8 @@ class _Run:
         own, block = set[Operation](self._ops), Block()
         results = [op.results[0] for op in self._ops]
         needed = [value for value in results if not own >= {use.operation for use in value.uses}]
+        for value in needed:
+            check_element_type(cast(Operation, value.owner), value.type)
         wanted = [(self._tensors[value].node, element_type_of(value.type)) for value in needed]
         for old, new in zip(needed, emit(block, self._given, wanted, ()), strict=True):
             if new.type != old.type:
@@ -107,6 +136,8 @@ class _Run:
     def _checked(self, layer: Layer) -> Tensor:
         if layer.tensor().dtype == f32:
             layer.mode("nan_mode", "PROPAGATE")
+        if element_type_of(layer.op.results[0].type) == f64:
+            require(layer.tensor().dtype == f32, "f64 is supported only as a wider form of f32")
         result, type = OPERATORS[layer.op.name](layer), layer.op.results[0].type
         is_ranked = isinstance(type, RankedType) and len(layer.shape) == result.ndim
         pairs = zip(layer.shape, result.shape, strict=False)
@@ -121,6 +152,7 @@ class _Run:
             require(isinstance(value.type, RankedType), f"it takes tensors, not {value.type}")
             dtype, known = dtype_of(value.type), constant_values(value)
             if known is None:
+                check_element_type(self._current, value.type)
                 x = self._trace.input("input", TensorType(dtype, shape_of(value.type)))
                 x.node.name, self._given[x.node] = None, value
             else:

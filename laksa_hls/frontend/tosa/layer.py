@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     Float32Type,
+    Float64Type,
     FloatAttr,
     IntegerAttr,
     IntegerType,
@@ -45,8 +46,9 @@ from laksa_hls.frontend.tracing.tensor import Tensor
 
 
 def dtype_of(type: Attribute) -> DType:
+    """Doubles, which torch-mlir puts between `f32` values, are narrowed."""
     element = element_type_of(type)
-    if isinstance(element, Float32Type):
+    if isinstance(element, Float32Type | Float64Type):
         return f32
     if not isinstance(element, IntegerType) or not 1 <= element.bitwidth <= MAX_WIDTH:
         raise InputError(f"{element} is not supported: TOSA may have integers and f32")

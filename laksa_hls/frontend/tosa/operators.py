@@ -55,7 +55,6 @@ _BINARY: dict[str, Callable[..., Any]] = {
     "logical_and": np.logical_and,
     "logical_or": np.logical_or,
     "logical_xor": np.logical_xor,
-    "pow": partial(arithmetic.on_floats, math.PowFOp),
 }
 _TRANSLATIONS: dict[str, Translation] = {
     **{name: _applying(function, 1) for name, function in _UNARY.items()},
@@ -72,6 +71,7 @@ _TRANSLATIONS: dict[str, Translation] = {
     "logical_left_shift": arithmetic.shift_left,
     "logical_right_shift": arithmetic.shift_right_logical,
     "arithmetic_right_shift": arithmetic.shift_right_arithmetic,
+    "pow": arithmetic.power,
     "sigmoid": arithmetic.sigmoid,
     "argmax": _reducing(np.argmax, keepdims=False),
     "reduce_sum": _reducing(np.sum),
