@@ -107,8 +107,8 @@ def test_errors_name_file_line_and_cause(text, line, message):
 
 
 def test_every_unknown_operation_is_listed():
-    lines = "%1 = tosa.abs %x : (i8) -> i8\n%0 = tosa.negate %1 : (i8) -> i8"
-    with pytest.raises(InputError, match=r"'tosa\.abs'") as caught:
+    lines = "%1 = tosa.custom %x : (i8) -> i8\n%0 = tosa.scatter %1 : (i8) -> i8"
+    with pytest.raises(InputError, match=r"'tosa\.custom'") as caught:
         parse_text(_PLAIN.replace("%0 = arith.addi %x, %x : i8", lines))
     assert [note.location.line for note in caught.value.notes] == [4]
     assert "lower TOSA" in caught.value.hint

@@ -48,7 +48,7 @@ _REFUSALS = {
         in_body("%0 = arith.extsi %x : i8 to i65\n%v0 = arith.trunci %0 : i65 to i8"),
         "extsi",
     ),
-    "a kernel computes on integers": (passing("tensor<4x!quant.uniform<i8:f32, 0.5>>"), "func"),
+    "a kernel computes on integers": (passing("tensor<4xcomplex<f32>>"), "func"),
     "it has no elements": (passing("tensor<0xi8>"), "func.func"),
     "it has an encoding": (passing('tensor<4xi8, "sparse">'), "func.func"),
     "vector<4xi8> is not supported": (passing("vector<4xi8>"), "func.func"),
@@ -62,9 +62,11 @@ _REFUSALS = {
     ),
     "cannot inline @g, which has no body": (_CALL + "func.func private @g(i8) -> i8", "call @g"),
     "'math.ctpop' is not supported": (in_body("%v0 = math.ctpop %x : i8"), "ctpop"),
-    "'tensor.from_elements' is not supported": (
-        function(["i8"], ["tensor<1xi8>"], "%r0 = tensor.from_elements %a : tensor<1xi8>"),
-        "from_elements",
+    "'tensor.insert' is not supported": (
+        function(
+            ["i8", "tensor<i8>"], ["tensor<i8>"], "%r0 = tensor.insert %a into %b[] : tensor<i8>"
+        ),
+        "insert",
     ),
     "'tensor.empty' is not supported inside 'linalg.generic'": (
         in_body("%0 = tensor.empty() : tensor<i8>\n%v0 = tensor.extract %0[] : tensor<i8>"),

@@ -216,8 +216,8 @@ REFUSALS = {
     "this assertion fails: too small": per_channel("""%ok = arith.cmpf ogt, %c, %one : f32
         cf.assert %ok, "too small" // here
         %r = arith.divf %in, %c : f32"""),
-    "unsupported operation 'ml_program.global_load'": (
-        "%seed = ml_program.global_load @global_seed : tensor<i64> // here"
+    "unsupported operation 'ml_program.global_store'": (
+        "ml_program.global_store @global_seed = %seed : tensor<i64> // here"
     ),
 }
 
