@@ -93,7 +93,7 @@ def _power(write: _Formula, x: SSAValue, exponent: SSAValue) -> SSAValue | None:
 def _number(value: SSAValue) -> float | None:
     attribute = value.owner.value if isinstance(value.owner, arith.ConstantOp) else None
     if isinstance(attribute, DenseIntOrFPElementsAttr) and len(attribute) and attribute.is_splat():
-        return next(iter(attribute.iter_values()))
+        return cast(float, next(iter(attribute.iter_values())))
     return attribute.value.data if isinstance(attribute, IntegerAttr | FloatAttr) else None
 
 

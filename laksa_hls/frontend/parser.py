@@ -292,7 +292,7 @@ class _Parser(LiteralParser):
             self._skip_attribute_type()
         return attribute
 
-    def parse_optional_type(self) -> Attribute | None:
+    def parse_optional_type(self) -> TypeAttribute | None:
         """A quantized type is read as the integers that store it."""
         type = super().parse_optional_type()
         is_quantized = isinstance(type, UnregisteredAttr) and type.attr_name.data == "quant.uniform"
