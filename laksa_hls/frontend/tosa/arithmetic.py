@@ -22,7 +22,7 @@ from laksa_hls.frontend.tracing.elementwise import (
 from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.quantization import requantize
 from laksa_hls.frontend.tracing.shaping import broadcast_to
-from laksa_hls.frontend.tracing.tensor import Tensor, exact_range
+from laksa_hls.frontend.tracing.tensor import Operand, Tensor, as_tensor, exact_range
 
 _LONGEST_SHIFT = 62
 _FIRST_ROUNDING = 31
@@ -156,8 +156,9 @@ def table(layer: Layer) -> Tensor:
         return take(entries, place)
     index, fraction = place >> _TABLE_FRACTION_BITS, place & (1 << _TABLE_FRACTION_BITS) - 1
     known = entries.node.values
-    slopes = entries[1:] - entries[:-1] if known is None else np.diff(known)
-    return (take(entries, index) << _TABLE_FRACTION_BITS) + take(slopes, index) * fraction
+    slopes: Operand = entries[1:] - entries[:-1] if known is None else np.diff(known)
+    rise: Tensor = take(slopes, index) * fraction
+    return rise + (take(entries, index) << _TABLE_FRACTION_BITS)
 
 
 def select(layer: Layer) -> Tensor:
@@ -178,4 +179,4 @@ def power(layer: Layer) -> Tensor:
 
 
 def sigmoid(layer: Layer) -> Tensor:
-    return 1 / (1 + on_floats(math.ExpOp, -layer.tensor()))
+    return as_tensor(1.0) / (on_floats(math.ExpOp, -layer.tensor()) + 1)

@@ -101,7 +101,7 @@ class _Run:
         results = [op.results[0] for op in self._ops]
         needed = [value for value in results if not own >= {use.operation for use in value.uses}]
         for value in needed:
-            check_element_type(cast(Operation, value.owner), value.type)
+            check_element_type(value.owner, value.type)
         wanted = [(self._tensors[value].node, element_type_of(value.type)) for value in needed]
         for old, new in zip(needed, emit(block, self._given, wanted, ()), strict=True):
             if new.type != old.type:
