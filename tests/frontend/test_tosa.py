@@ -1,3 +1,4 @@
+import math
 import re
 from pathlib import Path
 
@@ -8,13 +9,13 @@ import laksa_hls
 from laksa_hls.backends.vectors import Vectors
 from laksa_hls.dialects.locations import location_of
 from laksa_hls.driver.program import import_program
-from laksa_hls.errors import InputError
+from laksa_hls.errors import InputError, LaksaWarning
 from laksa_hls.frontend.functions import function_ports
 from laksa_hls.frontend.parser import parse_text
 from laksa_hls.frontend.tosa.operators import CONSTANTS, OPERATORS
 from tests.compiling import assert_computes_reference, compile_text, long_if
 from tests.frontend.case_text import function
-from tests.frontend.running import results_of, run_on_random_inputs
+from tests.frontend.running import evaluate_frame, results_of, run_on_random_inputs
 from tests.frontend.tosa_cases import CASES, Program
 from tests.fuzzing import upstream
 from tests.fuzzing.simulators import run
@@ -63,6 +64,33 @@ def test_resizing_about_the_centres_of_pixels():
     (x,), (y,) = run_on_random_inputs(text)
     expected = 4 * np.interp(np.arange(10) / 2 - 0.25, range(5), x.ravel())
     assert y.ravel().tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    {
+        **{name: getattr(np, name) for name in ("exp", "log", "sin", "cos", "tanh", "ceil")},
+        "erf": np.vectorize(math.erf),
+        "rsqrt": lambda x: x**-0.5,
+        "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+        "pow": lambda x: x**x,
+    }.items(),
+)
+def test_float_functions(name, expected):
+    program, x = Program(True), np.linspace(0.1, 3, 8, dtype=np.float32)
+    operands = [program.input((8,), "f32")] * (1 + (name == "pow"))
+    text = program.text(program.op(name, operands, (8,), "f32"))
+    (y,) = evaluate_frame(import_program(parse_text(text)), [x])
+    np.testing.assert_allclose(y, expected(x.astype(float)), 1e-6)
+
+
+def test_doubles_between_floats_are_narrowed():
+    program = Program(True)
+    wide = program.op("cast", [program.input((8,), "f32")], (8,), "f64")
+    cubes = program.op("pow", [wide, program.const([3.0], "f64")], (8,), "f64")
+    with pytest.warns(LaksaWarning, match="goes on in f32"):
+        (x,), (y,) = run_on_random_inputs(program.text(program.op("cast", [cubes], (8,), "f32")))
+    assert y.tolist() == (x * x * x).tolist()
 
 
 def test_unsigned_ends():

@@ -22,7 +22,7 @@ from laksa_hls.frontend.tracing.elementwise import (
 from laksa_hls.frontend.tracing.indexing import take
 from laksa_hls.frontend.tracing.quantization import requantize
 from laksa_hls.frontend.tracing.shaping import broadcast_to
-from laksa_hls.frontend.tracing.tensor import Operand, Tensor, as_tensor, exact_range
+from laksa_hls.frontend.tracing.tensor import Operand, Tensor, exact_range
 
 _LONGEST_SHIFT = 62
 _FIRST_ROUNDING = 31
@@ -176,7 +176,3 @@ def power(layer: Layer) -> Tensor:
     if len(known) == 1 and known[0] in range(1, MOST_MULTIPLIED_POWER + 1):
         return broadcast_to(x ** int(known[0]), common_shape(x.shape, exponent.shape))
     return on_floats(math.PowFOp, x, exponent)
-
-
-def sigmoid(layer: Layer) -> Tensor:
-    return as_tensor(1.0) / (on_floats(math.ExpOp, -layer.tensor()) + 1)

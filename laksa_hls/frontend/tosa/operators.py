@@ -13,6 +13,7 @@ from laksa_hls.frontend.tosa import arithmetic, movement, windows
 from laksa_hls.frontend.tosa.layer import Layer
 from laksa_hls.frontend.tosa.syntax import TosaOp
 from laksa_hls.frontend.tracing.tensor import Tensor
+from laksa_hls.frontend.tracing.transcendental import sigmoid
 
 Translation = Callable[[Layer], Tensor]
 
@@ -32,6 +33,7 @@ _UNARY: dict[str, Callable[..., Any]] = {
     "logical_not": np.logical_not,
     "floor": np.floor,
     "ceil": np.ceil,
+    "sigmoid": sigmoid,
     "reciprocal": lambda x: 1 / x,
     **{
         op.name.removeprefix("math."): partial(arithmetic.on_floats, op)
@@ -72,7 +74,6 @@ _TRANSLATIONS: dict[str, Translation] = {
     "logical_right_shift": arithmetic.shift_right_logical,
     "arithmetic_right_shift": arithmetic.shift_right_arithmetic,
     "pow": arithmetic.power,
-    "sigmoid": arithmetic.sigmoid,
     "argmax": _reducing(np.argmax, keepdims=False),
     "reduce_sum": _reducing(np.sum),
     "reduce_max": _reducing(np.max),
