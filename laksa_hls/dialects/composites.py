@@ -77,15 +77,17 @@ class AllocTensorOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        sizes = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand)
-        copied = []
+        start, copied = parser.pos, []
+        names = parser.parse_op_args_list()
+        sizes = parser.resolve_operands(names, [IndexType()] * len(names), start)
         if parser.parse_optional_keyword("copy"):
             with parser.in_parens():
-                copied.append(parser.parse_operand())
+                copied.append(parser.parse_unresolved_operand())
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         types = [parser.parse_type()]
-        return cls.build(operands=[sizes, copied, []], result_types=types, attributes=attributes)
+        operands = [sizes, parser.resolve_operands(copied, types * len(copied), start), []]
+        return cls.build(operands=operands, result_types=types, attributes=attributes)
 
 
 class TilingOp(IRDLOperation):

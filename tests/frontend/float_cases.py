@@ -30,8 +30,9 @@ _NAMED = {
     **{op: _named(op, [_ROW] * 2, _ROW) for op in ("add", "sub", "mul", "div", "max", "min")},
     **{op: _named(op, [_ROW], _ROW) for op in ("abs", "negf", "square", "sqrt", "reciprocal")},
     **{op: _named(op, [_ROW], _ROW) for op in ("floor", "ceil", "round")},
-    **{op: _of_constants(op) for op in ("rsqrt", "exp", "log", "tanh", "erf")},
-    "powf": _of_constants("powf").replace(f"ins(%c : {_ROW})", f"ins(%c, %c : {_ROW}, {_ROW})"),
+    **{op: _of_constants(op) for op in ("rsqrt", "exp", "log")},
+    **{op: _named(op, [_ROW], _ROW) for op in ("tanh", "erf")},
+    "powf": _named("powf", [_ROW] * 2, _ROW),
     **{f"pool_{kind}": _pooling(kind) for kind in ("sum", "max", "min", "max_unsigned")},
     "select": _named("select", [tensor([6], "i1"), _ROW, _ROW], _ROW),
     "fill": _named("fill", ["f32"], _ROW),
@@ -69,6 +70,22 @@ _SCALARS = {
         %v3 = math.ceil %y : f32
         %v4 = math.roundeven %y : f32
         %v1 = math.trunc %y : f32""",
+    ),
+    "functions": pointwise(
+        ["f32"],
+        ["f32"] * 3,
+        """%0 = math.sin %x : f32
+        %1 = math.exp %0 : f32
+        %2 = math.log2 %1 : f32
+        %v0 = math.erf %2 : f32
+        %3 = math.cos %x : f32
+        %4 = math.exp2 %3 : f32
+        %5 = math.log %4 : f32
+        %v1 = math.tanh %5 : f32
+        %6 = math.rsqrt %1 : f32
+        %7 = math.powf %6, %3 : f32
+        %three = arith.constant 3 : i8
+        %v2 = math.fpowi %7, %three : f32, i8""",
     ),
     "fused": pointwise(["f32", "f32"], ["f32"], "%v0 = math.fma %x, %y, %x : f32"),
     "arithmetic": pointwise(

@@ -48,7 +48,7 @@ _REFUSALS = {
         in_body("%0 = arith.extsi %x : i8 to i65\n%v0 = arith.trunci %0 : i65 to i8"),
         "extsi",
     ),
-    "a kernel computes on integers": (passing("tensor<4xcomplex<f32>>"), "func"),
+    "a kernel computes on integers": (passing("tensor<4x!quant.any<i8:f32>>"), "func"),
     "it has no elements": (passing("tensor<0xi8>"), "func.func"),
     "it has an encoding": (passing('tensor<4xi8, "sparse">'), "func.func"),
     "vector<4xi8> is not supported": (passing("vector<4xi8>"), "func.func"),
