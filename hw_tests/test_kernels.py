@@ -19,7 +19,8 @@ LONG = [
     KERNELS / f"{name}.mlir"
     for name in ("float/atax", "float/matmul", "integer/linear", "integer/unet")
 ]
-EXAMPLES = sorted({*KERNELS.glob("*/*.mlir")} - {*KERNELS.glob("large/*"), *LONG})
+ELSEWHERE = [*KERNELS.glob("large/*"), *KERNELS.glob("control/*")]
+EXAMPLES = sorted({*KERNELS.glob("*/*.mlir")} - {*ELSEWHERE, *LONG})
 
 AWKWARD_NAMES = """
 func.func @"module // \\0A"(%int: tensor<4xi8>, %wire: tensor<4xi8>, %i: tensor<4xi8>,

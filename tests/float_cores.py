@@ -46,6 +46,7 @@ CORES = {
     **{name: from_integer(name) for name in ("sitofp", "uitofp")},
     **{name: unary(f"math.{name}") for name in ("rsqrt", "exp", "exp2", "log", "log2")},
     **{name: unary(f"math.{name}") for name in ("sin", "cos", "tanh", "erf")},
+    "fpowi": (["f32", "i8"], [("f32", "math.fpowi %x0, %x1 : !f32, !i8")]),
     "powf": (["f32"] * 2, [("f32", "math.powf %x0, %x1 : !f32")]),
 }
 SHIFTING = ("addf", "subf")
@@ -169,6 +170,8 @@ def core_operands(name, frames, elements, seed=0):
         arrays = [integers(random, int(kind[1:]), count) for kind in kinds]
     if name == "fma":
         arrays = [*arrays, addends(random, *arrays)]
+    if name == "fpowi":
+        arrays = [_in_the_domain(random, count)[0], random.integers(-9, 10, count)]
     if name == "sqrt":
         arrays[0, count // 4 :] = np.abs(arrays[0, count // 4 :])
         arrays[0, count // 2 :] = near_squares(random, count - count // 2)

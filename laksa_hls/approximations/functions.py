@@ -166,8 +166,5 @@ _DEFINITIONS: dict[str, Callable[..., Term]] = {
 
 @cache
 def approximation(name: str) -> Function:
-    """That of `fpowi` takes its power as a float."""
-    if name == "fpowi":
-        return approximation("powf")
     arguments = tuple(map(argument, "xy" if name == "powf" else "x"))
     return Function(arguments, _DEFINITIONS[name](*arguments))

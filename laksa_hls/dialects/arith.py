@@ -93,7 +93,7 @@ _SHAPED_CLASSES = {name: named_subclass(ShapedOp, name) for name in _SCALAR_CLAS
 ROUNDINGS = ("floor", "ceil", "trunc", "round", "roundeven")
 """The operations of `math` that round a float to a whole one."""
 
-FUNCTIONS = ("exp", "exp2", "log", "log2", "powf", "fpowi", "sin", "cos", "tanh", "erf")
+FUNCTIONS = ("exp", "exp2", "log", "log2", "powf", "sin", "cos", "tanh", "erf")
 """The operations of `math` whose last bit no standard fixes."""
 
 FLOAT_OPS = frozenset(
@@ -131,7 +131,7 @@ SCALAR_OPS = frozenset(
 )
 """The names of the operations that hardware computes, element by element."""
 
-COMPILE_TIME_OPS = frozenset({"arith.extf", "arith.truncf", "cf.assert"})
+COMPILE_TIME_OPS = frozenset({"arith.extf", "arith.truncf", "cf.assert", "math.fpowi"})
 """The names of the operations that have no hardware, and so are accepted only on constants."""
 _COMPUTING_FLOATS = (FLOAT_OPS | COMPILE_TIME_OPS | {"kernel.reduce", "kernel.dot"}) - {
     "arith.negf",

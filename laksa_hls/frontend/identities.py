@@ -90,6 +90,12 @@ def _power(write: _Formula, x: SSAValue, exponent: SSAValue) -> SSAValue | None:
     return square if count == 2 else write.apply(arith.MulfOp, square, x if count == 3 else square)
 
 
+def _integer_power(write: _Formula, x: SSAValue, exponent: SSAValue) -> SSAValue:
+    return _power(write, x, exponent) or write.apply(
+        math.PowFOp, x, write.apply(arith.SIToFPOp, exponent)
+    )
+
+
 def _number(value: SSAValue) -> float | None:
     attribute = value.owner.value if isinstance(value.owner, arith.ConstantOp) else None
     if isinstance(attribute, DenseIntOrFPElementsAttr) and len(attribute) and attribute.is_splat():
@@ -101,7 +107,7 @@ _IDENTITIES: dict[str, Callable[..., SSAValue | None]] = {
     "math.log1p": _log1p,
     "math.expm1": _expm1,
     "math.copysign": _copysign,
-    "math.fpowi": _power,
+    "math.fpowi": _integer_power,
     "math.powf": _power,
 }
 

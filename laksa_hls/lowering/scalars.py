@@ -167,9 +167,6 @@ def _float_result(builder: Builder, op: ScalarOp, operands: Sequence[Value]) -> 
             return floats.divide(
                 builder, constant(ONE), floats.square_root(builder, a, flush), flush
             )
-        case "fpowi":
-            power = floats.from_integer(builder, builder.wrap(b, op.operand_bits, signed=True))
-            return approximate(builder, op.name, [a, power])
         case "negf":
             return floats.negate(builder, a)
         case "absf":

@@ -5,9 +5,7 @@ defined here as docs/operations.md lists them.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -30,18 +28,6 @@ from laksa_hls.dialects.builtin import (
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
-_ARE_CONSTANTS = ContextVar("are_constants", default=False)
-
-
-@contextmanager
-def functions_in_doubles() -> Iterator[None]:
-    """For constants, which no core has to match."""
-    token = _ARE_CONSTANTS.set(True)
-    try:
-        yield
-    finally:
-        _ARE_CONSTANTS.reset(token)
-
 
 def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
     """The result of an operation that takes or gives floats. The operands broadcast."""
@@ -60,10 +46,10 @@ def evaluate_float_op(op: Operation, operands: Sequence[Integers]) -> Integers:
         if name == "uitofp":
             bits = zero_extend(values[0], bit_width(op.operands[0].type))
             result = np.asarray(bits).astype(np.uint64)
-        elif name in _IN_DOUBLES and _ARE_CONSTANTS.get():
-            result = _IN_DOUBLES[name](*(value.astype(np.float64) for value in values))
-        elif name in FUNCTIONS:
+        elif name in FUNCTIONS and width == 32:
             return _approximate(name, values)
+        elif name in _IN_DOUBLES:
+            result = _IN_DOUBLES[name](*(value.astype(np.float64) for value in values))
         else:
             result = _EXACT[name](*values)
         return float_bits(settle(np.asarray(result).astype(f"f{width // 8}")))
@@ -189,6 +175,7 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "roundeven": np.rint,
     **dict.fromkeys(("sitofp", "extf", "truncf"), lambda a: a),
 }
+# For constants of other types than `f32`.
 _IN_DOUBLES: dict[str, Callable[..., Any]] = {
     "powf": np.power,
     "fpowi": np.power,

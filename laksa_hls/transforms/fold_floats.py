@@ -1,7 +1,7 @@
 """Computes at compile time what hardware has no core for, and refuses what depends on data.
 
 That is arithmetic on `f16` and `f64`, and `cf.assert`. Functions such as `math.rsqrt` have cores,
-but large ones, so those of constants are computed here too: as doubles, and then rounded.
+but large ones, so those of constants are computed here too.
 """
 
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,6 @@ from laksa_hls.dialects.linalg import loop_extents, values_read
 from laksa_hls.dialects.locations import error_at
 from laksa_hls.dialects.traversal import children, enclosing, is_unused
 from laksa_hls.frontend.types import check_element_type
-from laksa_hls.reference.floats import functions_in_doubles
 from laksa_hls.reference.tensors import evaluate_tensor_op
 
 _EVALUATED = (
@@ -135,9 +134,7 @@ class _Constants:
             zero = np.int64(0)
             given = {source: np.broadcast_to(zero, shape_of(source.type)) for source in op.operands}
             given.update((source, self.array(source)) for source in values_read(op))
-            with functions_in_doubles():
-                arrays = evaluate_tensor_op(op, given)
-            for result, array in zip(op.results, arrays, strict=True):
+            for result, array in zip(op.results, evaluate_tensor_op(op, given), strict=True):
                 self._arrays[result] = np.asarray(array)
 
 

@@ -23,7 +23,8 @@ module laksa_size #(
   logic [3:0] overflows_q;
   wire logic [31:0] high = wdata_i >> LOW << LOW;
   wire logic [3:0] write = write_index_i == INDEX_BITS'(FIRST) ? write_i : '0;
-  wire logic is_large = overflows_q != '0 || {1'b0, low_q} > (LOW + 1)'(MOST);
+  wire logic [LOW:0] spare = (LOW + 1)'(MOST) - {1'b0, low_q};
+  wire logic is_large = overflows_q != '0 || $signed(spare) < 0;
   wire logic [LOW-1:0] size = is_large ? LOW'(MOST) : low_q | LOW'(low_q == '0);
 
   assign word_o = read_index_i == INDEX_BITS'(FIRST) ? 32'(size) : '0;

@@ -20,7 +20,8 @@ module laksa_state_ram #(
   input  logic [WIDTH-1:0] write_data_i
 );
   // The bitstream sets this with the words, and no reset clears it.
-  logic is_written_q = 1'b0;
+  logic is_written_q;
+  initial is_written_q = 1'b0;
   logic sweeping_q, restoring_q;
   logic [BITS-1:0] sweep_q, restore_q;
   logic [WIDTH-1:0] first_word;

@@ -41,6 +41,7 @@ IN_DOUBLES = {
     **{name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "sin", "cos", "tanh")},
     "erf": np.vectorize(math.erf),
     "powf": np.power,
+    "fpowi": np.power,
 }
 
 

@@ -23,6 +23,8 @@ outputs(%b: !dfg.input<i8>, %w: !dfg.input<1x4xui3>) {
       dfg.push_memref %m to %w : !dfg.input<1x4xui3>
       %t = dfg.pull_as_tensor %v : !dfg.output<1x4xui3>
       dfg.push_tensor %t to %w : !dfg.input<1x4xui3>
+      %f = dfg.pull_frame %a : !dfg.output<i8> -> tensor<2x3xi8>
+      dfg.push_frame %f to %b : !dfg.input<i8>
     }
   }
   dfg.process @drain inputs(%a: !dfg.output<i8>) {

@@ -70,9 +70,6 @@ REFUSALS = {
         "c: i16", "triple: a -> c", "source: -> c // here", "triple: c -> b"
     ),
     "port %b of @top has two writers": top("", THROUGH, "source: -> b // here"),
-    "feedback between processes is not supported: @add -> @fork -> @add": top(
-        "c: i16, back: i16", "add: a, back -> c // here", "fork: c -> b, back"
-    ),
     "port %b of @top depends on no input port": top("", "drain: a ->", "source: -> b // here"),
     "@source is not connected to any port of the graph": top(
         "c: i16", THROUGH, "source: -> c // here", "drain: c ->"

@@ -104,11 +104,8 @@ TEST = FORWARD + "%c = arith.trunci %x : i8 to i1\n"
 TABLE = "memref.global constant @t : memref<2xi8> = dense<[1, 2]>\n"
 
 REFUSALS = {
-    "whether this dfg.push happens depends on data": scalars(
-        TEST + "scf.if %c {\ndfg.push %x to %b // here\n}"
-    ),
-    "whether this dfg.pull happens depends on data": scalars(
-        TEST + "scf.if %c {\n%y = dfg.pull %a // here\n}"
+    "data decides how many tokens @p_process moves, so it needs laksa.ports": mark(
+        scalars(TEST + "scf.if %c {\ndfg.push %x to %b\n}"), "dfg.process"
     ),
     "the lane of this dfg.pull depends on data": process(
         "p",

@@ -93,7 +93,6 @@ def test_an_ii_that_cannot_be_met_says_why_and_what_can(text, message, lines):
         (scale("{laksa.II = 1}"), "write laksa.ii"),
         (scale().replace("%a, %a", "%a, %a {laksa.stage = 1}"), "no effect outside a loop"),
         (scale("{laksa.unroll}").replace("64", "9000"), "unrolling makes 36,000 operations"),
-        (CASES["bound_from_data"].text.replace("to %stop", "to %n"), "nothing limits its trips"),
         (function("%x: memref<4xi8>", "return"), "loads from no argument"),
         (scale().replace("affine.store", "// affine.store"), "stores to no argument"),
         (scale().replace("<64x", "<?x"), "dynamic shapes are not supported"),

@@ -94,7 +94,7 @@ def _library_names(kernel):
     """Its types, its functions and, after a dot, its methods."""
     header = "".join(
         kernel.files.get(name, "")
-        for name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_ports.h")
+        for name in (LIBRARY, "laksa_fixed.h", "laksa_float.h", "laksa_math.h", "laksa_ports.h")
     )
     types = re.findall(r"^(?:class|struct) (\w+)", header, re.MULTILINE)
     functions = re.findall(r"^( *)LAKSA_INLINE [^(]*?(\w+)\(", header, re.MULTILINE)

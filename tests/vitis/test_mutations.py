@@ -18,6 +18,7 @@ KERNELS = {
     "layer": (kernel_path("conv_layer"), {"interval": 6000}),
     "loops": (kernel_path("histogram"), {}),
     "floats": (KERNELS_FOLDER / "float/atax.mlir", {}),
+    "feedback": (kernel_path("echo"), {}),
     "frame": (kernel_path("sobel_1080p"), {"port_bits": 8}),
 }
 PIPELINE = r"#pragma HLS pipeline .*\n"
@@ -157,6 +158,7 @@ MUTATIONS = {
         edit(r"(regroup<\d+>\()(\w+), (\w+)", r"\1\3, \2", "layer"),
     ],
     "a_channels_writer_is_called_before_its_reader": [edit(rf"({RECEIVE})(.*\n)", r"\2\1")],
+    "a_tasks_channels_last": [edit(r"hls_thread_local (hls::stream)", r"\1", "feedback")],
     "a_short_channel_is_a_shift_register": [edit(r"fifo impl=\w+", "fifo impl=lutram")],
     "a_stream_element_has_at_most_4096_bits": [
         in_region("hls::stream<lanes<ap_uint<8>, 513>> wide;")

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from laksa_hls.backends.hls import pragmas
 from laksa_hls.backends.hls.expressions import number, scalar_type, table_type, token_type
-from laksa_hls.backends.hls.priming import priming
+from laksa_hls.backends.hls.priming import prime
 from laksa_hls.backends.hls.registers import in_cpp_order, needless_copies
 from laksa_hls.backends.hls.streams import Substream, substreams
 from laksa_hls.backends.hls.tables import table_of
@@ -41,7 +41,7 @@ def flat_function(name: str, process: Process, *, takes_frames: bool) -> Functio
     body: list[Statement] = [pragmas.pipeline(process.pipeline.ii)]
     if (loop := process.pipeline.loop).varies:
         function.body = _varying(translation, loop, body + function.body, takes_frames=takes_frames)
-        return function
+        return translation.primed(process)
     if takes_frames:
         # The process's own names come from the source, and cannot have this prefix.
         function.parameters.insert(0, "unsigned laksa_frames")
@@ -55,7 +55,7 @@ def flat_function(name: str, process: Process, *, takes_frames: bool) -> Functio
     # Vitis removes a loop of one trip, and its pragma with it, so then the function is pipelined.
     body += function.body
     function.body = [Block(head, body)] if takes_frames or trips > 1 else body
-    return function
+    return translation.primed(process)
 
 
 def _varying(
@@ -91,10 +91,6 @@ class _Translation:
         self.label = names.namer.claim(f"{process.name}_loop")
         for op in pipeline.process.body.block.ops:
             function.state += self._declare(op)
-        for port, streams in self._streams.items():
-            function.state += priming(
-                pipeline.process.initial_tokens(port), streams, names.namer.claim
-            )
         function.body += self._distances(process)
         ops = [
             op for op in pipeline.cycles if not isinstance(op, laksa.ShuffleOp | laksa.SectionOp)
@@ -122,6 +118,12 @@ class _Translation:
     def _kept(self, value: SSAValue) -> Variable:
         lanes = lanes_of(value)
         return Variable(scalar_type(lanes), self._names[value], lanes.width, "0")
+
+    def primed(self, process: Process) -> Function:
+        for port, streams in reversed(self._streams.items()):
+            tokens = process.pipeline.process.initial_tokens(port)
+            prime(self.function, tokens, streams, self._names.namer.claim)
+        return self.function
 
     def _declare(self, op: Operation) -> Iterator[Statement]:
         if isinstance(op, laksa.RegisterOp):

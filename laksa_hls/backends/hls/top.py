@@ -84,7 +84,7 @@ def _is_task(process: Process) -> bool:
 
 def _approximated(processes: Sequence[Operation]) -> set[str]:
     names = {op.name.removeprefix("math.") for one in processes for op in one.walk()}
-    return {name.replace("fpowi", "powf") for name in names.intersection(FUNCTIONS)}
+    return names.intersection(FUNCTIONS)
 
 
 def _boundary(

@@ -175,7 +175,8 @@ CASES = {
 }
 
 ON_ARRAYS = {
+    "header": lambda x: x[:4] ^ np.arange(4)[: len(x)],
     "constant table": lambda x: CURVE[np.clip(x[1:], 50, 99) - 50],
     "stencil": lambda x: (windows(np.pad(x, 1), (3, 3)) * TAPS).sum((2, 3)),
 }
-"""For those that call a function which only tensors have."""
+"""For those that call a function which only tensors have, or that NumPy would broadcast."""

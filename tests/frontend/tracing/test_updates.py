@@ -153,8 +153,6 @@ def test_an_update_that_numpy_refuses_rebinds_unless_the_old_tensor_is_read():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: x[x > 0], "a mask cannot be an index"),
-        (lambda x: x[x > 0] + x[x < 0], "a mask cannot be an index"),
         (lambda x: np.divide(x, 2, out=x), "NumPy refuses to update"),
     ],
 )

@@ -8,7 +8,7 @@ from functools import partial
 from xdsl.ir import SSAValue
 
 from laksa_hls.backends.hls import pragmas
-from laksa_hls.backends.hls.priming import priming
+from laksa_hls.backends.hls.priming import prime
 from laksa_hls.backends.hls.streams import substreams
 from laksa_hls.backends.hls.structured.arrays import Element
 from laksa_hls.backends.hls.structured.body import End
@@ -34,9 +34,6 @@ def structured_function(
     scope, definition, trips = Scope(), source.process, process.pipeline.loop.trip_count
     ends = _ends(process, definition, elements, scope)
     body = (PlannedBody if is_planned(definition) else WrittenBody)(process, source, scope, ends)
-    for port, end in ends.items():
-        claim = partial(scope.claim, lasting=True)
-        scope.statements.extend(priming(definition.initial_tokens(port), end.streams, claim))
     with ExitStack() as stack:
         if takes_frames:
             stack.enter_context(scope.loop("frame", None, ("0", "frames", 1), "unsigned"))
@@ -52,7 +49,11 @@ def structured_function(
     parameters = ["unsigned frames"] * takes_frames + parameters
     tables, state = [rom.table for rom in body.roms.values()], [*body.table_pragmas(), *scope.state]
     comment = _comment(process, definition)
-    return Function(name, comment, parameters, tables, state, scope.statements)
+    function = Function(name, comment, parameters, tables, state, scope.statements)
+    claim = partial(scope.claim, lasting=True)
+    for port, end in reversed(ends.items()):
+        prime(function, definition.initial_tokens(port), end.streams, claim)
+    return function
 
 
 def _ends(

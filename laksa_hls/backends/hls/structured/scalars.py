@@ -33,7 +33,7 @@ _FLOAT_CALLS = {
     "maxnumf": ("maximum_number", "greatest"),
     "minnumf": ("minimum_number", "least"),
 }
-FUNCTION_NAMES = {name: "pow" if "pow" in name else name for name in FUNCTIONS}
+FUNCTION_NAMES = {name: name.replace("powf", "pow") for name in FUNCTIONS}
 _OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 
 
@@ -141,11 +141,8 @@ def _float(op: ScalarOp, operands: list[Expression], on_dsp: bool) -> Expression
         function += f"<Flushing<{core}>>" if op.flushes else f"<{core}>"
         return cpp.call(function, operands, FLOAT, "float")._replace(role=role)
     if name in FUNCTION_NAMES:
-        if name == "fpowi":
-            operands[1] = _float(op._replace(name="sitofp", flushes=False), operands[1:], on_dsp)
-        return cpp.call(f"{FUNCTION_NAMES[name]}<{core}>", operands, FLOAT, "float")._replace(
-            role=f"{name}_value"
-        )
+        call = cpp.call(f"{FUNCTION_NAMES[name]}<{core}>", operands, FLOAT, "float")
+        return call._replace(role=f"{name}_value")
     if op.flushes:
         result = _float(op._replace(flushes=False), list(map(flushed, operands)), on_dsp)
         return flushed(result) if name in ("divf", "fma") else result
