@@ -55,7 +55,7 @@ def test_long_example(source, verify):
 
 @pytest.mark.long
 @pytest.mark.parametrize("verify", [in_testbenches], indirect=True, ids=["testbench"])
-@pytest.mark.parametrize(("name", "goal"), [("resnet8", 6_164), ("keyword_spotting", 2_000)])
+@pytest.mark.parametrize(("name", "goal"), [("resnet8", 4_800), ("keyword_spotting", 2_000)])
 def test_network(name, goal, models, verify):
     source = models / f"{name}_linalg.mlir"
     compilation = compile_text(source.read_text())

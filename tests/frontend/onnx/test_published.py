@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import laksa_hls
 from tests.frontend.onnx.running import Imported, agreement
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*nothing quantizes its input")
@@ -40,3 +41,27 @@ def test_the_jet_tagger_keeps_its_classes_in_fixed_point(onnx_models):
     imported, actual, expected = results(onnx_models, "jet_tagger", "fixed(16,6)")
     assert not imported.has_floats
     assert (actual.argmax(-1) == expected.argmax(-1)).mean() >= 0.98
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("name", "options", "interval", "latency"),
+    [
+        (
+            "unsw_w2a2",
+            {"target": "pynq-z2", "input_type": "bipolar", "pack_ports": True, "interval": 64},
+            64,
+            150,
+        ),
+        (
+            "jet_tagger",
+            {"input_type": "fixed(16,6)", "port_bits": 512, "clock": 200, "minimize": "latency"},
+            1,
+            16,
+        ),
+    ],
+)
+def test_a_small_model_answers_in_few_cycles(onnx_models, name, options, interval, latency):
+    report = laksa_hls.compile(onnx_models / f"{name}.onnx", **options).report
+    assert report.interval == interval
+    assert report.latency <= latency
