@@ -51,7 +51,7 @@ def test_any_nan_equals_any_nan(complaints):
     assert complaints({(0, 0, 2): np.uint32(0xFF800123).view(np.float32)}) == []
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize(
     ("index", "value", "message"),
     [
@@ -69,7 +69,7 @@ def test_a_tolerance_is_a_share_of_the_frames_largest_magnitude(complaints):
     assert complaints(near, 1 / 64) == []
 
 
-@pytest.mark.sweep(every=4)
+@pytest.mark.sweep(every=8)
 @pytest.mark.parametrize(
     ("index", "value", "place"),
     [

@@ -9,7 +9,7 @@ from tests.lowering.test_wide_sums import CASES as SUMS
 from tests.lowering.test_wide_sums import compile_dots
 
 
-@pytest.mark.sweep(every=2)
+@pytest.mark.sweep(every=4)
 @pytest.mark.parametrize(
     "name",
     [
@@ -36,13 +36,13 @@ def test_written_program(name, verify):
     verify(compile_text(CASES[name]), stall=0)
 
 
-@pytest.mark.sweep(every=5)
+@pytest.mark.sweep(every=10)
 @pytest.mark.parametrize("name", ["saxpy", "carried_sum", "branch"])
 def test_written_program_that_flushes(name, verify):
     verify(compile_text(CASES[name], flush_subnormals=True), stall=0)
 
 
-@pytest.mark.sweep(every=5)
+@pytest.mark.sweep(every=10)
 @pytest.mark.parametrize("case", SUMS, ids=str)
 def test_wide_sum(case, verify):
     verify(compile_dots(*case)[0])

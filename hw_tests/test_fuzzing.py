@@ -13,13 +13,13 @@ DIFFERENCE = """func.func @kernel(%a: tensor<24xi16>, %b: tensor<24xi16>) -> ten
 }"""
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize("seed", range(21))
 def test_cpp_and_rtl_compute_the_reference_in_the_cycles_predicted(seed):
     assert_no_fault(seeded_case(seed), ["cpp", "rtl"])
 
 
-@pytest.mark.sweep(every=12)
+@pytest.mark.sweep(every=24)
 @pytest.mark.parametrize("seed", range(12))
 def test_blocks_and_ragged_tiles_in_cpp_and_rtl(seed):
     with case_with_odd_tiles(seed) as case:

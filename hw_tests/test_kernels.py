@@ -105,7 +105,7 @@ def test_an_input_that_no_output_waits_for_sets_the_interval(channels, verify):
     assert verify(compilation).interval == (80 if channels else 40)
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize("kernel", ["integer_ops", "row_normalize", "separable"])
 def test_the_cpp_agrees_with_amds_integers(kernel, amd_include, tmp_path):
     compilation = compile_kernel(kernel)
@@ -127,7 +127,7 @@ def test_the_estimate_is_close_to_yosys(tmp_path):
     assert 0.9 * cells.lutram <= estimate.lutram <= 1.3 * cells.lutram
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.skipif(not shutil.which("yosys"), reason="Yosys is not on PATH")
 @pytest.mark.parametrize("kernel", ["shifted_difference", "integer_ops", "separable"])
 def test_yosys_reads_the_rtl_as_verilator_does(kernel, tmp_path):

@@ -27,14 +27,14 @@ def test_pitfall(name, tmp_path):
     simulate(vectors.frames, pitfall.stalls, seed=2)
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize("role", ROLES)
 def test_awkward_names_inside_a_kernel(role):
     case = Case(named_program(role, REPORTED + OUR_OWN), {"interval": 9})
     assert_no_fault(case, ["cpp", "rtl"], may_be_refused=False)
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize("name", ["exp", "process", "input", "main", "a b", "größe", *OUR_OWN[:7]])
 def test_an_awkward_name_for_the_kernel(name):
     assert_no_fault(

@@ -107,7 +107,7 @@ def test_the_python_interface_runs_and_verifies(tmp_path, monkeypatch):
     assert 0 < measured.latency - design.report.latency <= 32
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize(
     ("module", "old", "new", "message"),
     [

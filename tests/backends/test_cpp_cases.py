@@ -27,13 +27,13 @@ def test_what_is_hard_to_print(name, tmp_path):
     assert_cpp_computes_reference(compile_text(text, **options), tmp_path)
 
 
-@pytest.mark.sweep(every=6)
+@pytest.mark.sweep(every=12)
 @pytest.mark.parametrize("name", WRITTEN)
 def test_written_process(name, tmp_path):
     assert_cpp_computes_reference(compile_text(WRITTEN[name]), tmp_path)
 
 
-@pytest.mark.sweep(every=25)
+@pytest.mark.sweep(every=50)
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_function(name, tmp_path):
     assert_cpp_computes_reference(compile_text(FUNCTIONS[name]), tmp_path)

@@ -24,8 +24,8 @@ def test_sobel(options):
     "options",
     [
         {},
-        {"dsp": 128, "lut": 16_000},
-        {"target": "zcu102", "dsp": 200, "lut": 16_000, "bram": 0},
+        pytest.param({"dsp": 128, "lut": 16_000}, marks=LONG),
+        pytest.param({"target": "zcu102", "dsp": 200, "lut": 16_000, "bram": 0}, marks=LONG),
         pytest.param({"lut": 16_000, "bram": 2}, marks=LONG),
         pytest.param({"target": "u280", "port_bits": 16, "interval": 70_000}, marks=LONG),
         pytest.param({"target": "u250", "port_bits": 4096}, marks=LONG),

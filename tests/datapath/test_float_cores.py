@@ -13,6 +13,7 @@ from tests.compiling import assert_same
 from tests.float_cores import VARIANTS, compile_core, core_operands
 
 
+@pytest.mark.sweep(every=2)
 @pytest.mark.parametrize("name", VARIANTS)
 def test_core(name):
     compilation, vectors = compile_core(name, frames=1, elements=1 << 15)

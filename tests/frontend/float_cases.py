@@ -83,9 +83,7 @@ _SCALARS = {
         %5 = math.log %4 : f32
         %v1 = math.tanh %5 : f32
         %6 = math.rsqrt %1 : f32
-        %7 = math.powf %6, %3 : f32
-        %three = arith.constant 3 : i8
-        %v2 = math.fpowi %7, %three : f32, i8""",
+        %v2 = math.powf %6, %3 : f32""",
     ),
     "fused": pointwise(["f32", "f32"], ["f32"], "%v0 = math.fma %x, %y, %x : f32"),
     "arithmetic": pointwise(

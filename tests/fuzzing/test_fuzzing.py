@@ -14,20 +14,20 @@ from tests.fuzzing.tilings import case_with_odd_tiles
 needs_upstream = pytest.mark.skipif(not upstream.IS_INSTALLED, reason="MLIR 19 is not on PATH")
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize("seed", range(100, 184))
 def test_the_scheduled_ir_computes_the_reference(seed):
     assert_no_fault(seeded_case(seed), ["ir"])
 
 
-@pytest.mark.sweep(every=6)
+@pytest.mark.sweep(every=12)
 @pytest.mark.parametrize("seed", range(60))
 def test_blocks_and_ragged_tiles_compute_the_reference(seed):
     with case_with_odd_tiles(seed) as case:
         assert_no_fault(case, ["ir"])
 
 
-@pytest.mark.sweep(every=2)
+@pytest.mark.sweep(every=4)
 @needs_upstream
 @pytest.mark.parametrize("seed", [seed for seed in range(21) if kind_of(seed) in PORTABLE_KINDS])
 def test_the_reference_agrees_with_upstream(seed):

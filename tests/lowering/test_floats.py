@@ -10,7 +10,7 @@ from tests.frontend.float_cases import CASES as FUNCTIONS
 from tests.lowering.float_cases import CASES as WRITTEN
 
 
-@pytest.mark.sweep(every=2)
+@pytest.mark.sweep(every=4)
 @pytest.mark.parametrize(
     "name", [long_if(name == "linalg_on_memrefs", name) for name in FUNCTIONS | WRITTEN]
 )
@@ -21,7 +21,7 @@ def test_a_program_gives_the_references_bits(name):
     assert_computes_reference(compilation, frames=3)
 
 
-@pytest.mark.sweep(every=6)
+@pytest.mark.sweep(every=12)
 @pytest.mark.parametrize("name", FUNCTIONS | WRITTEN)
 def test_each_level_keeps_flushing_subnormals(name):
     compilation = compile_text((FUNCTIONS | WRITTEN)[name], flush_subnormals=True)

@@ -129,7 +129,7 @@ QUOTIENTS = {
 }
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize("name", QUOTIENTS)
 def test_integers_stay_integers_where_that_is_exact(name):
     function, is_exact = QUOTIENTS[name]

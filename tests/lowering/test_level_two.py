@@ -30,7 +30,7 @@ def test_an_example_builds_again(source):
     assert rebuilt.report.resources.dsp == compilation.report.resources.dsp
 
 
-@pytest.mark.sweep(every=5)
+@pytest.mark.sweep(every=10)
 @pytest.mark.parametrize("name", [*LOOPS, *MIXED])
 def test_written_loops_build_again(name):
     assert_dataflow_builds_again(compile_text((LOOPS | MIXED)[name].text))

@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from laksa_hls.backends.hls.structured.scalars import FUNCTION_NAMES
 from laksa_hls.backends.hls.structured.scope import LIBRARY
 from laksa_hls.names import identifier
 from tests.templates.compiling import STANDIN, STRICT, TEMPLATES, compile_program
@@ -56,6 +57,7 @@ def test_it_is_small():
 def test_no_name_of_a_kernel_can_hide_one_of_its_own():
     functions = re.findall(r"^(?:LAKSA_INLINE|constexpr) [^(]*?(\w+)\(", HEADER, re.MULTILINE)
     types = re.findall(r"^(?:class|struct|union|enum) (\w+)", HEADER, re.MULTILINE)
+    functions += FUNCTION_NAMES.values()
     assert {*functions} == {name for name in LIBRARY if name[-1] != "f" or "_" in name} - {
         "frames",
         "from_raw",

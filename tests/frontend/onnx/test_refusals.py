@@ -20,21 +20,21 @@ def refusal(model, folder):
 
 def test_one_message_names_every_node(tmp_path):
     b = Builder()
-    x = b.Relu(b.Erf(b.input(1, 2, 4, 4), name="first"), name="second", slope=2)
+    x = b.Relu(b.Atan(b.input(1, 2, 4, 4), name="first"), name="second", slope=2)
     x = b.Resize(x, "", [1.0, 1, 2, 2], mode="cubic", name="third")
     x = b.Odd(b.quant(x, 0.5, 4, rounding="DITHER"), domain="custom", name="fifth")
-    y = b.Sin(b.input("batch", "tokens", 4), name="sixth")
-    b.Cos(y, name="unused")
+    y = b.Sinh(b.input("batch", "tokens", 4), name="sixth")
+    b.Cosh(y, name="unused")
     error = refusal(b.finish(x, y), tmp_path)
     assert error.message == "7 parts of the model cannot be compiled"
     assert [note.message for note in error.notes] == [
         "input 'x1': only the batch size may be symbolic, unlike `tokens` on axis 1",
-        "Erf first: this operator is not supported",
+        "Atan first: this operator is not supported",
         "Relu second: the attribute `slope` is not supported",
         "Resize third: its attribute `mode` is cubic, which is not supported",
         "Quant n3: the rounding mode DITHER is not supported",
         "custom.Odd fifth: this operator is not supported",
-        "Sin sixth: this operator is not supported",
+        "Sinh sixth: this operator is not supported",
     ]
 
 
