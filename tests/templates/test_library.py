@@ -57,8 +57,8 @@ def test_it_is_small():
 def test_no_name_of_a_kernel_can_hide_one_of_its_own():
     functions = re.findall(r"^(?:LAKSA_INLINE|constexpr) [^(]*?(\w+)\(", HEADER, re.MULTILINE)
     types = re.findall(r"^(?:class|struct|union|enum) (\w+)", HEADER, re.MULTILINE)
-    functions += FUNCTION_NAMES.values()
     assert {*functions} == {name for name in LIBRARY if name[-1] != "f" or "_" in name} - {
+        *FUNCTION_NAMES.values(),
         "frames",
         "from_raw",
         "to_raw",
