@@ -7,7 +7,6 @@ from contextvars import ContextVar
 from laksa_hls.errors import Note, warn
 from laksa_hls.frontend.tracing.frames import users_line
 
-ROUNDED_OTHERWISE = "NumPy's last bit of this function may differ"
 DEPARTURES: ContextVar[list[Note] | None] = ContextVar("departures", default=None)
 
 

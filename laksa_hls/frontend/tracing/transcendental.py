@@ -8,7 +8,7 @@ from xdsl.dialects import math
 from xdsl.ir import Operation
 
 from laksa_hls.frontend.tracing.calls import implements
-from laksa_hls.frontend.tracing.departures import ROUNDED_OTHERWISE, depart
+from laksa_hls.frontend.tracing.departures import depart
 from laksa_hls.frontend.tracing.dtypes import f32
 from laksa_hls.frontend.tracing.elementwise import applying, astype, elementwise
 from laksa_hls.frontend.tracing.tensor import Operand, Tensor
@@ -20,7 +20,7 @@ error_function = np.vectorize(erf_of_number, [np.float64])
 def _function(function: object, kind: type[Operation]) -> Callable[[Operand], Tensor]:
     @implements(function)
     def approximate(x: Operand) -> Tensor:
-        depart(ROUNDED_OTHERWISE)
+        depart("NumPy's last bit of this function may differ")
         return elementwise(applying(kind), [astype(x, f32)], None)
 
     return approximate
